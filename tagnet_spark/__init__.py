@@ -1,0 +1,1 @@
+"""Recommendations from social-tagging data, on Spark."""

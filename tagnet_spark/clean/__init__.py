@@ -1,0 +1,1 @@
+"""Spam removal, singlet pruning and the counts before and after."""

@@ -1,0 +1,1 @@
+"""Entropic Component Allocation: the estimator and its Spark job."""

@@ -1,0 +1,1 @@
+"""The similarity join, neighbourhoods and the methods."""

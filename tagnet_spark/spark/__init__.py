@@ -1,0 +1,1 @@
+"""Starting Spark, and moving blocks of arrays through it."""

@@ -1,0 +1,1 @@
+"""Run folders: writing, publishing and lookup."""
