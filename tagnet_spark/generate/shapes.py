@@ -1,0 +1,28 @@
+"""The sizes of generated dumps."""
+
+from dataclasses import astuple, dataclass
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a dump holds, spam included. A generated dump comes within a tenth of each count."""
+
+    rows: int
+    posts: int
+    users: int
+    articles: int
+    tags: int
+    shared_articles: int  # articles that several users hold
+
+    def scaled(self, factor: float) -> "Shape":
+        """The same site with `factor` times as much of everything."""
+        return Shape(*(max(1, round(count * factor)) for count in astuple(self)))
+
+
+# The first five counts of 2008 are KONECT's, and those of 2013 are from Kowald et al.,
+# "Long Time No See".
+SHAPES = {
+    "demo": Shape(42_000, 12_000, 400, 8_500, 2_200, 1_000),
+    "2008": Shape(2_411_819, 842_426, 22_715, 731_769, 153_277, 40_000),
+    "2013": Shape(16_703_839, 3_879_371, 83_225, 2_955_132, 800_052, 220_000),
+}
