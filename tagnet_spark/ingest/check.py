@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from tagnet_spark.errors import InputError
 from tagnet_spark.ingest import kinds
-from tagnet_spark.ingest.files import describe_files, reading
+from tagnet_spark.ingest.files import describe_files, needs_hadoop, reading
 from tagnet_spark.ingest.layout import Kind, Layout, find_layout
 from tagnet_spark.ingest.parts import Part, compression
 from tagnet_spark.ingest.tally import Tally, judge
@@ -20,7 +20,7 @@ def check_inputs(
 ) -> None:
     """Refuse files that are missing, empty, swapped, cut off or ambiguous."""
     for path, kind in ((posts, kinds.posts), (linkouts, kinds.linkouts), (titles, kinds.titles)):
-        if path is not None:
+        if path is not None and not needs_hadoop(path):
             find_layouts(path, kind(settings))
 
 

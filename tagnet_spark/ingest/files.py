@@ -1,7 +1,7 @@
 """The files that a path stands for: one file, a folder's files, or a glob's, as in Spark."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -12,6 +12,7 @@ from tagnet_spark.errors import InputError
 from tagnet_spark.store.location import Location
 
 _WILDCARD = re.compile(r"[*?\[{]")
+_HOSTLESS_URI = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+:/(?!/)")  # such as dbfs:/data
 _CHOICE = re.compile(r"\{([^{}]*)\}")
 
 
@@ -32,11 +33,29 @@ def describe_files(path: str) -> list[InputFile]:
         matches = [root] if root.exists() else list(_expand(root))
         if not matches:
             raise InputError(f"{path}: no such file or folder")
-        files = {file for match in matches for file in _files_under(match)}
+        return with_data(path, (file for match in matches for file in _files_under(match)))
+
+
+def with_data(path: str, found: Iterable[InputFile]) -> list[InputFile]:
+    files = set(found)
     if not any(file.size for file in files):
         cause = "the file is empty" if len(files) == 1 else "there is no file with data here"
         raise InputError(f"{path}: {cause}")
     return sorted(file for file in files if file.size)
+
+
+def is_visible(name: str) -> bool:
+    """False for markers and checksums, such as Spark's `_SUCCESS` and `.crc` files."""
+    return not name.startswith(("_", "."))
+
+
+def needs_hadoop(path: str) -> bool:
+    """Whether the path is on a file system that Arrow lacks, or lacks the native library for."""
+    try:
+        _ = Location.of(path).filesystem
+    except (InputError, OSError):
+        return True
+    return bool(_HOSTLESS_URI.match(path))
 
 
 @contextmanager
@@ -60,8 +79,7 @@ def _files_under(place: Location) -> Iterator[InputFile]:
 
 
 def _visible_children(folder: Location) -> list[Location]:
-    """Leaves out markers and checksums, such as Spark's `_SUCCESS` and `.crc` files."""
-    return [child for child in folder.children() if not child.name.startswith(("_", "."))]
+    return [child for child in folder.children() if is_visible(child.name)]
 
 
 def _expand(pattern: Location) -> Iterator[Location]:

@@ -1,6 +1,5 @@
 """Working out from a file's first lines how to read the rest."""
 
-import csv
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -17,7 +16,7 @@ from tagnet_spark.ingest.dump import LINKOUTS, WHO_POSTED_WHAT, Dump
 from tagnet_spark.ingest.files import InputFile, reading
 from tagnet_spark.ingest.parts import Part, compression, decode, read_pieces, whole_file
 from tagnet_spark.ingest.records import Records, line_fault, printable
-from tagnet_spark.ingest.structured import JsonLines, Parquet, find_typed_columns
+from tagnet_spark.ingest.structured import JsonLines, Parquet
 from tagnet_spark.ingest.times import is_heading
 from tagnet_spark.settings.input import TableSettings
 
@@ -75,8 +74,7 @@ class Layout:
 def find_layout(file: InputFile, kind: Kind) -> Layout:
     with reading(file.path), file.open() as stream:
         if stream.read_at(4, 0) == b"PAR1":
-            names = find_typed_columns(pq.read_schema(stream), kind.columns, file.path)
-            return Layout(file, Parquet(names))
+            return Layout(file, Parquet.of(pq.read_schema(stream), kind.columns, file.path))
         codec = compression(stream)
         if codec == "bz2" and not bzip2.ends_properly(stream):
             raise InputError(f"{file.path}: the bzip2 file is cut off at byte {file.size:,}")
@@ -181,10 +179,10 @@ def _without_header(lines: list[bytes], kind: Kind, where: str) -> Delimited:
 
 
 def _sniff(lines: list[bytes]) -> str:
-    sample = [printable(line[:2000]) for line in lines if line.strip()][:20]
+    sample = [printable(line[:2000]) for line in lines if line.strip()][:50]
     if all("::" in line for line in sample):
         return "::"
-    try:
-        return csv.Sniffer().sniff("\n".join(sample), "".join(_DELIMITERS[:-1])).delimiter
-    except csv.Error:
-        return max(_DELIMITERS, key=sample[0].count)
+    import clevercsv  # slow to import, and needed only for a table without a header
+
+    dialect = clevercsv.Detector().detect("\n".join(sample), delimiters=list(_DELIMITERS[:-1]))
+    return dialect.delimiter if dialect and dialect.delimiter else "\t"

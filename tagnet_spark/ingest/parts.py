@@ -56,20 +56,27 @@ def decode(blocks: Iterable[bytes], encoding: str) -> tuple[Iterator[str], str]:
 def read_pieces(part: Part, recode_from: str | None) -> Iterator[bytes]:
     """The part's lines as UTF-8, a few megabytes at a time. A recoded file has only one part."""
     if recode_from:
-        return whole_lines(((0, block) for block in _recoded(part.file, recode_from)), part)
-    return whole_lines(_blocks(part), part)
+        return recode(whole_file(part.file), recode_from)
+    return _whole_lines(_blocks(part), part.start, part.stop)
 
 
-def whole_lines(blocks: Iterable[tuple[int, bytes]], part: Part) -> Iterator[bytes]:
+def recode(blocks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
+    """A whole file as pieces of UTF-8 whose lines end in a line feed alone."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    texts = map(newlines.decode, decode(blocks, encoding)[0])
+    return _whole_lines(((0, text.encode(errors="surrogateescape")) for text in texts), 0, 1)
+
+
+def _whole_lines(blocks: Iterable[tuple[int, bytes]], start: int, stop: int) -> Iterator[bytes]:
     """Regroup (offset, bytes) blocks so that each piece ends with a line break.
 
     A part reads on through the first line break past its end, and the next part skips as far.
     A line past the length limit is the last thing yielded, cut short but still too long.
     """
-    skipping, carry = part.start > 0, b""
+    skipping, carry = start > 0, b""
     for offset, block in blocks:
         first_end = block.find(b"\n") + 1
-        if offset >= part.stop and (skipping or first_end):
+        if offset >= stop and (skipping or first_end):
             if not skipping:
                 yield carry + block[:first_end]
             return
@@ -85,12 +92,6 @@ def whole_lines(blocks: Iterable[tuple[int, bytes]], part: Part) -> Iterator[byt
             break
     if carry:
         yield carry + b"\n"
-
-
-def _recoded(file: InputFile, encoding: str) -> Iterator[bytes]:
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    for text in decode(whole_file(file), encoding)[0]:
-        yield newlines.decode(text).encode(errors="surrogateescape")
 
 
 def _blocks(part: Part) -> Iterator[tuple[int, bytes]]:

@@ -1,14 +1,26 @@
 """Posts, linkouts and titles from files or DataFrames, as Arrow tables on the executors."""
 
 from pyspark import SparkContext
+from pyspark.sql import DataFrame
 
 from tagnet_spark.ingest import kinds
 from tagnet_spark.ingest.check import find_layouts
+from tagnet_spark.ingest.files import needs_hadoop
+from tagnet_spark.ingest.frames import scan_frame
+from tagnet_spark.ingest.hadoop import scan_through_spark
 from tagnet_spark.ingest.layout import Kind
 from tagnet_spark.ingest.scan import Source, scan_files
 from tagnet_spark.settings.input import InputSettings
 
-__all__ = ["Source", "read_linkouts", "read_posts", "read_table", "read_titles"]
+__all__ = [
+    "Source",
+    "linkouts_from_frame",
+    "posts_from_frame",
+    "read_linkouts",
+    "read_posts",
+    "read_table",
+    "read_titles",
+]
 
 
 def read_posts(sc: SparkContext, path: str, settings: InputSettings) -> Source:
@@ -26,5 +38,16 @@ def read_titles(sc: SparkContext, path: str, settings: InputSettings) -> Source:
     return read_table(sc, path, kinds.titles(settings))
 
 
+def posts_from_frame(frame: DataFrame, settings: InputSettings) -> Source:
+    return scan_frame(frame, kinds.posts(settings), "the DataFrame of posts")
+
+
+def linkouts_from_frame(frame: DataFrame, settings: InputSettings) -> Source:
+    return scan_frame(frame, kinds.linkouts(settings), "the DataFrame of linkouts")
+
+
 def read_table(sc: SparkContext, path: str, kind: Kind) -> Source:
+    """Any kind of input, in any format, from a file, a folder or a glob."""
+    if needs_hadoop(path):
+        return scan_through_spark(sc, path, kind)
     return scan_files(sc, path, find_layouts(path, kind), kind)

@@ -65,7 +65,7 @@ def scan_files(sc: SparkContext, path: str, layouts: list[Layout], kind: Kind) -
 def scan(plan: RDD[Any], open_: Opener, kind: Kind, path: str, files: list[InputFile]) -> Source:
     """Read every part that `open_` finds in each partition of `plan`."""
     sc = plan.context
-    by_part = sc.accumulator({}, _ByPart())  # type: ignore[var-annotated]
+    by_part = sc.accumulator({}, _ByPart())
 
     def read(partition: Iterable[Any]) -> Iterator[pa.Table]:
         for key, unit, batches in open_(partition):
@@ -74,7 +74,7 @@ def scan(plan: RDD[Any], open_: Opener, kind: Kind, path: str, files: list[Input
             by_part.add({key: tally})
 
     tables = keep(plan.mapPartitions(read))
-    tables._jrdd.count()  # type: ignore[attr-defined]  # RDD.count would load every table again
+    tables._jrdd.count()  # RDD.count would load every table again
     keys = sorted(by_part.value)
     tallies = [by_part.value[key] for key in keys]
     try:

@@ -79,6 +79,12 @@ class Parquet:
 
     names: dict[str, str]  # each role's column
 
+    @classmethod
+    def of(cls, schema: pa.Schema, columns: Columns, where: str) -> "Parquet":
+        names = {role: schema.names[at] for role, at in columns.locate(schema.names, where).items()}
+        check_types(schema, names, where)
+        return cls(names)
+
     def read(self, part: Part) -> Iterator[Records]:
         with part.file.open() as stream:
             file = pq.ParquetFile(stream)
@@ -91,16 +97,16 @@ class Parquet:
             yield from typed_records(batches if groups else [], self.names)
 
 
-def find_typed_columns(schema: pa.Schema, columns: Columns, where: str) -> dict[str, str]:
-    """Each role's column, refusing those whose type cannot serve."""
-    names = {role: schema.names[at] for role, at in columns.locate(schema.names, where).items()}
+def check_types(schema: pa.Schema, names: dict[str, str], where: str) -> None:
+    """Refuse a column whose type cannot serve in its role."""
     for role, name in names.items():
         kind = schema.field(name).type
         try:
             _plain(pa.array([], kind), role)
         except (pa.ArrowNotImplementedError, pa.ArrowTypeError):
-            raise InputError(f"{where}: column {name!r} of type {kind} is no {role}") from None
-    return names
+            raise InputError(
+                f"{where}: column {name!r} of type {kind} cannot be the {role}"
+            ) from None
 
 
 def typed_records(batches: Iterable[pa.RecordBatch], names: dict[str, str]) -> Iterator[Records]:

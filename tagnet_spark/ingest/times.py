@@ -94,7 +94,7 @@ def _parse_written(text: str, date_order: str | None) -> datetime:
     # dateutil fills gaps from a default date, so with two defaults a partial date shows itself.
     defaults = (datetime(2000, 1, 1), datetime(2004, 3, 3))
     orders = ["mdy"] if _YEAR_FIRST.match(text) else [date_order] if date_order else ["dmy", "mdy"]
-    readings = [
+    readings: list[set[datetime]] = [
         {parser.parse(text, default, dayfirst=order == "dmy") for default in defaults}
         for order in orders
     ]
