@@ -1,1 +1,19 @@
 """Recommendations from social-tagging data, on Spark."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tagnet_spark.eca.estimator import ECA
+    from tagnet_spark.errors import InputError
+
+__all__ = ["ECA", "InputError"]
+
+# Imported on first use, so that no command pays for the libraries of another.
+_HOMES = {"ECA": "eca.estimator", "InputError": "errors"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -41,12 +41,12 @@ def distinct(values: NDArray[Integer]) -> NDArray[Integer]:
 
 
 def renumber(codes: Integers) -> tuple[Codes, Codes]:
-    """The distinct codes in order, and each code's position among them."""
-    seen = np.zeros(codes.max(initial=-1) + 1, dtype=np.bool_)
+    """The distinct codes in order, and each code's position among them. -1 stays -1."""
+    seen = np.zeros(codes.max(initial=-1) + 2, dtype=np.bool_)
     seen[codes] = True
-    used = np.flatnonzero(seen).astype(np.int32)
+    used = np.flatnonzero(seen[:-1]).astype(np.int32)
     position = np.empty(len(seen), dtype=np.int32)
-    position[used] = np.arange(len(used))
+    position[used], position[-1] = np.arange(len(used)), -1
     return used, position[codes]
 
 

@@ -6,7 +6,16 @@ from typing import Self
 
 import numpy as np
 
-from tagnet_spark.kernels.arrays import Codes, Integers, Longs, Mask, pack, starts_run
+from tagnet_spark.kernels.arrays import (
+    Codes,
+    Integers,
+    Longs,
+    Mask,
+    pack,
+    renumber,
+    split_positions,
+    starts_run,
+)
 
 UNTAGGED = -1
 """The tag of a post that is in its owner's library and in no group."""
@@ -45,6 +54,15 @@ class Rows:
     def post(self) -> Longs:
         """The key of each row's (user, document) pair."""
         return pack(self.user, self.doc)
+
+    def split(self, parts: Integers, count: int) -> list[Self]:
+        """The rows of each part below `count`."""
+        return [self[positions] for positions in split_positions(parts, count)]
+
+    def renumbered(self) -> Self:
+        """The same rows with no gaps between codes."""
+        user, tag, doc = (renumber(codes)[1] for codes in (self.user, self.tag, self.doc))
+        return type(self)(user, tag, doc, self.time)
 
     def tagged(self) -> Self:
         return self[self.tag != UNTAGGED]

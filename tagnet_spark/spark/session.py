@@ -11,6 +11,7 @@ from pyspark import SparkConf, SparkContext
 from pyspark.java_gateway import launch_gateway
 
 from tagnet_spark.settings.engine import EngineSettings
+from tagnet_spark.spark.failures import plain_failures
 from tagnet_spark.spark.java import ensure_java
 
 LOOPBACK = "127.0.0.1"
@@ -42,7 +43,7 @@ def spark_context(settings: EngineSettings, *, verbose: bool = False) -> Iterato
         for key, value in LOCAL_DEFAULTS.items():
             conf.setIfMissing(key, value)
     # An element is a whole block already, so Spark need not batch them.
-    with SparkContext(conf=conf, batchSize=1) as sc:
+    with SparkContext(conf=conf, batchSize=1) as sc, plain_failures():
         yield sc
 
 

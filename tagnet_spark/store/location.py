@@ -17,6 +17,7 @@ from pyarrow import fs
 from tagnet_spark.errors import InputError
 
 _URI = re.compile(r"(?P<scheme>[a-z][a-z0-9+.-]*)://(?P<host>[^/]*)(?P<path>.*)")
+_DRAFT = re.compile(r"\..+\.[0-9a-f]{32}")
 
 
 @cache
@@ -87,6 +88,10 @@ class Location:
         """What the folder holds, by name; nothing if there is no such folder."""
         found = self.filesystem.get_file_info(fs.FileSelector(self.path, allow_not_found=True))
         return [self / name for name in sorted(info.base_name for info in found)]
+
+    def drafts(self) -> list[Self]:
+        """What writers that died in `create` have left in this folder."""
+        return [child for child in self.children() if _DRAFT.fullmatch(child.name)]
 
     def open(self) -> pa.NativeFile:
         """Open for reading at any offset, without decompressing."""

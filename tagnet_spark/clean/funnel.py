@@ -1,0 +1,54 @@
+"""Cleaning from start to finish, with a count after each step."""
+
+from typing import NamedTuple
+
+from tagnet_spark.clean.corpus import Corpora
+from tagnet_spark.clean.prune import prune
+from tagnet_spark.clean.spam import Marked
+from tagnet_spark.clean.survey import survey
+from tagnet_spark.errors import InputError
+from tagnet_spark.kernels.rows import Rows
+from tagnet_spark.progress import Progress
+from tagnet_spark.recommend.registry import load_method
+from tagnet_spark.settings.model import Settings
+from tagnet_spark.sources import Sources
+from tagnet_spark.store.manifest import CleaningStage, Survey
+
+
+class Cleaned(NamedTuple):
+    corpora: Corpora
+    surveys: dict[CleaningStage, Survey]
+    pruning_rounds: list[int]
+
+
+def clean(sources: Sources, settings: Settings, progress: Progress) -> Cleaned:
+    """Refuses posts of which nothing is left for the chosen method."""
+    with progress.stage("remove spam"):
+        marked = sources.mark_spam(settings)
+        unpruned = marked.unpruned()
+    with progress.stage("prune singlets"):
+        pruned, rounds = prune(unpruned, settings.block_rows)
+    with progress.stage("count"):
+        surveys: dict[CleaningStage, Survey] = {
+            "read": survey(marked.shards.map(lambda shard: shard.rows)),
+            "spam_removed": survey(marked.shards.map(Marked.without_spam)),
+            "automatic_tags_removed": survey(unpruned.rows.map(Rows.tagged)),
+            "pruned": survey(pruned.rows.map(Rows.tagged)),
+        }
+    marked.shards.unpersist()
+    if cause := _why_nothing_is_left(surveys, load_method(settings.method).reads_pruned):
+        raise InputError(f"{sources.inputs.posts}: nothing is left after cleaning: {cause}")
+    return Cleaned(Corpora(unpruned, pruned), surveys, rounds)
+
+
+def _why_nothing_is_left(surveys: dict[CleaningStage, Survey], reads_pruned: bool) -> str | None:
+    read, linked, tagged, pruned = (survey.counts for survey in surveys.values())
+    if not linked.rows:
+        return f"spam removal dropped all {read.documents:,} documents; do the linkouts match them?"
+    if linked.posts == linked.documents:
+        return "no document is held by two users, so singlet pruning drops them all"
+    if reads_pruned and not tagged.rows:
+        return "every tag is empty or automatic (see --automatic-tags)"
+    if reads_pruned and not pruned.rows:
+        return "singlet pruning found no groups of two documents that other users hold too"
+    return None

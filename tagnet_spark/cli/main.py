@@ -1,0 +1,53 @@
+"""The `tagnet` command: exit 0 when done, 2 for bad input or flags, 1 for anything else."""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from importlib import import_module
+
+from tagnet_spark.cli.terminal import Terminal, printable
+from tagnet_spark.errors import InputError
+
+# Each is a module here, with `add_arguments(parser)` and `main(arguments, terminal)`.
+COMMANDS = (
+    "demo",
+    "run",
+    "nightly",
+    "rollback",
+    "show",
+)
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(prog="tagnet", description="Recommendations from social-tagging data.")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = import_module(f"{__package__}.{name}")
+        summary = module.__doc__
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        module.add_arguments(command)
+        command.add_argument(
+            "--verbose", action="store_true", help="show Spark's log and tracebacks"
+        )
+        command.set_defaults(main=module.main)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    try:
+        arguments.main(arguments, Terminal(verbose=arguments.verbose))
+    except InputError as error:
+        return _fail(2, str(error))
+    except KeyboardInterrupt:
+        return _fail(1, "interrupted")
+    except Exception as error:
+        if arguments.verbose:
+            raise
+        return _fail(1, f"{error or type(error).__name__} (--verbose shows more)")
+    return 0
+
+
+def _fail(status: int, message: str) -> int:
+    print(f"tagnet: {printable(message)}", file=sys.stderr)
+    return status

@@ -1,0 +1,35 @@
+"""Publish from the newest dump in a folder, with guards for running unattended."""
+
+from argparse import ArgumentParser, Namespace
+
+from tagnet_spark.cli import flags
+from tagnet_spark.cli.terminal import Terminal
+from tagnet_spark.settings.engine import EngineSettings
+from tagnet_spark.settings.model import RunSettings, Settings
+from tagnet_spark.settings.nightly import NightlySettings, PublishSettings
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--dumps", required=True, metavar="DIR", help="the folder of daily dumps")
+    flags.add_extra_inputs(parser)
+    flags.add_out(parser)
+    flags.add_settings(parser, NightlySettings, RunSettings, PublishSettings, EngineSettings)
+
+
+def main(arguments: Namespace, terminal: Terminal) -> None:
+    settings = flags.read_settings(Settings, arguments)
+
+    from tagnet_spark.nightly.dumps import newest_files
+    from tagnet_spark.nightly.night import run_nightly
+    from tagnet_spark.sources import Inputs
+    from tagnet_spark.store.location import Location
+    from tagnet_spark.store.runs import Runs
+
+    inputs = Inputs(*newest_files(Location.of(arguments.dumps)), arguments.titles)
+    terminal.note(f"Dump: {inputs.posts}")
+    terminal.note(f"Linkouts: {inputs.linkouts or 'none'}")
+    runs = Runs.at(arguments.out)
+    if run := run_nightly(lambda: terminal.spark(settings), inputs, runs, settings, terminal):
+        terminal.summarise(run)
+    else:
+        terminal.note("Nothing to do: these files have been run with these settings.")

@@ -1,0 +1,96 @@
+"""What a person sees while a job runs, and after it."""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from tagnet_spark.progress import Progress
+from tagnet_spark.settings.engine import EngineSettings
+from tagnet_spark.store.manifest import STAGE_TITLES, Counts
+
+if TYPE_CHECKING:
+    from pyspark import SparkContext
+
+    from tagnet_spark.store.runs import Run
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def printable(text: object) -> str:
+    """Users' text must not reach the terminal as control codes."""
+    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", str(text))
+
+
+def plain_table(*headings: str) -> Table:
+    return Table(*headings, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+
+
+class Terminal(Progress):
+    def __init__(self, *, verbose: bool = False) -> None:
+        super().__init__()
+        self.verbose = verbose
+        self.console = Console(markup=False, emoji=False, highlight=False)
+        self._sc: SparkContext | None = None
+
+    def note(self, message: str) -> None:
+        self.console.print(printable(message), soft_wrap=True)
+
+    @contextmanager
+    def spark(self, settings: EngineSettings) -> Iterator["SparkContext"]:
+        with ExitStack() as running:
+            with self.stage("start Spark"):
+                from tagnet_spark.spark.session import spark_context
+
+                sc = running.enter_context(spark_context(settings, verbose=self.verbose))
+            self._sc = sc
+            yield sc
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        start, spinner, title = time.monotonic(), Spinner("dots"), name[0].upper() + name[1:]
+
+        def status() -> Spinner:
+            spinner.update(
+                text=Text(f"{title:<28}{time.monotonic() - start:6.1f} s  {self._tasks()}")
+            )
+            return spinner
+
+        with ExitStack() as shown, super().stage(name):
+            if self.console.is_terminal:
+                shown.enter_context(
+                    Live(console=self.console, get_renderable=status, transient=True)
+                )
+            yield
+        self.note(f"  {title:<28}{time.monotonic() - start:6.1f} s")
+
+    def summarise(self, run: "Run") -> None:
+        manifest, table = run.manifest(), plain_table("")
+        for name in Counts.model_fields:
+            table.add_column(name, justify="right")
+        for stage, counts in manifest.counts.items():
+            table.add_row(STAGE_TITLES[stage], *(f"{count:,}" for _, count in counts))
+        self.console.print("", table, "")
+        for warning in manifest.warnings:
+            self.note(f"Note: {warning}")
+        output, method = manifest.output, manifest.settings["method"]
+        new = "" if output.new_suggestions is None else f", {output.new_suggestions:,} of them new"
+        self.note(
+            f"Made {output.lists:,} lists by `{method}`: {output.suggestions:,} suggestions{new}."
+        )
+        self.note(f"Published {run.folder}")
+
+    def _tasks(self) -> str:
+        if self._sc is None:
+            return ""
+        tracker = self._sc.statusTracker()
+        stages = filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds()))
+        return "  ".join(f"{info.numCompletedTasks}/{info.numTasks} tasks" for info in stages)

@@ -1,0 +1,69 @@
+"""The ids behind a block's codes, and the Arrow tables that users read."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from tagnet_spark.kernels.arrays import Integers, renumber, spans, unpack
+from tagnet_spark.kernels.lists import Lists
+from tagnet_spark.kernels.rows import NO_TIME, Rows
+
+
+class Names(NamedTuple):
+    """Sorted string arrays, indexed by code."""
+
+    user: pa.Array
+    tag: pa.Array
+    doc: pa.Array
+
+    def take(self, positions: Iterable[Integers]) -> "Names":
+        """Some of each column's ids."""
+        return Names(*map(pa.Array.take, self, positions))
+
+    @staticmethod
+    def concat(pieces: Iterable["Names"]) -> "Names":
+        return Names(*map(pa.concat_arrays, zip(*pieces, strict=True)))
+
+
+class Named(NamedTuple):
+    """Rows whose codes are positions in their own `names`."""
+
+    rows: Rows
+    names: Names
+
+
+def spell(names: pa.Array, codes: Integers, repeats: Integers | None = None) -> pa.Array:
+    """A dictionary column of the codes' ids, each one repeated if asked; -1 gives null."""
+    used, positions = renumber(codes)
+    if repeats is not None:
+        positions = np.repeat(positions, repeats)
+    missing = positions < 0
+    indices = pa.array(positions, mask=missing if missing.any() else None)
+    return pa.DictionaryArray.from_arrays(indices, names.take(used), safe=False)
+
+
+def rows_table(rows: Rows, names: Names) -> pa.Table:
+    return pa.table(
+        {
+            "user": spell(names.user, rows.user),
+            "doc": spell(names.doc, rows.doc),
+            "tag": spell(names.tag, rows.tag),
+            "time": pa.array(rows.time, pa.timestamp("us", "UTC"), mask=rows.time == NO_TIME),
+        }
+    )
+
+
+def lists_table(lists: Lists, names: Names) -> pa.Table:
+    user, tag = unpack(lists.keys)
+    sizes = lists.docs.sizes()
+    return pa.table(
+        {
+            "user": spell(names.user, user, sizes),
+            "tag": spell(names.tag, tag, sizes),
+            "rank": spans(np.ones_like(sizes), sizes + 1).astype(np.int32),
+            "doc": spell(names.doc, lists.docs.ids),
+            "score": lists.docs.scores,
+        }
+    )

@@ -1,0 +1,1 @@
+"""Unattended runs: choosing the dump, the guards, resuming and housekeeping."""

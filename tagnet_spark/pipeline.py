@@ -1,0 +1,89 @@
+"""The whole run: read, clean, recommend, publish."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+from pyspark import SparkContext
+
+from tagnet_spark.clean.corpus import Corpora
+from tagnet_spark.clean.funnel import clean
+from tagnet_spark.progress import Progress
+from tagnet_spark.recommend.registry import load_method
+from tagnet_spark.settings.model import Settings
+from tagnet_spark.sources import Inputs, Sources
+from tagnet_spark.store.lock import locked
+from tagnet_spark.store.manifest import Input, Manifest
+from tagnet_spark.store.outputs import save_clean, save_lists, save_sources
+from tagnet_spark.store.runs import Run, Runs
+
+StartSpark = Callable[[], AbstractContextManager[SparkContext]]
+
+
+def run(
+    start_spark: StartSpark, inputs: Inputs, runs: Runs, settings: Settings, progress: Progress
+) -> Run:
+    """Publish a new run. If anything fails, the earlier one stays published."""
+    inputs.check(settings)
+    with locked(runs.folder, settings.wait_minutes, progress.note):
+        for dead in runs.unfinished():
+            if dead.saved_manifest() is None:
+                dead.delete()
+        job = Job(*runs.begin("run", settings.of_run()), settings, progress)
+        try:
+            with start_spark() as sc:
+                job.recommend(job.clean(job.read(sc, inputs)))
+            job.finish(runs)
+        except BaseException:
+            job.run.delete()
+            raise
+        runs.publish(job.run)
+    return job.run
+
+
+@dataclass(frozen=True)
+class Job:
+    """The stages. Each saves its part of the run, and records it in the manifest."""
+
+    run: Run
+    manifest: Manifest
+    settings: Settings
+    progress: Progress
+
+    def read(self, sc: SparkContext, inputs: Inputs) -> Sources:
+        with self.progress.stage("read"):
+            sources = inputs.read(sc, self.settings)
+            save_sources(sources.given(), self.run)
+        for name, source in sources.given().items():
+            path, bad = getattr(inputs, name), source.malformed
+            self.manifest.inputs[name] = Input(path=path, rows=source.rows, malformed=bad)
+            if bad:
+                self.warn(
+                    f"{path}: malformed rows skipped: {bad:,}. See {self.run.malformed / name}"
+                )
+        if sources.linkouts is None:
+            self.warn("Spam removal was skipped, because no linkouts were given.")
+        return sources
+
+    def clean(self, sources: Sources) -> Corpora:
+        cleaned = clean(sources, self.settings, self.progress)
+        self.manifest.record(cleaned.surveys, cleaned.pruning_rounds)
+        with self.progress.stage("write clean rows"):
+            save_clean(cleaned.corpora.pruned, self.run)
+        return cleaned.corpora
+
+    def recommend(self, corpora: Corpora, compare_with: Run | None = None) -> None:
+        with self.progress.stage("recommend"):
+            lists = load_method(self.settings.method).recommend(corpora, self.settings)
+            self.manifest.output = save_lists(lists.tables, self.run, compare_with)
+            if lists.save_model:
+                lists.save_model(self.run.model)
+        if not self.manifest.output.lists:
+            self.warn("No list has a suggestion: the neighbours hold nothing new to anyone.")
+
+    def finish(self, runs: Runs) -> None:
+        self.manifest.seconds |= self.progress.seconds
+        self.run.manifest_file.write_json(self.manifest.model_dump(mode="json"))
+
+    def warn(self, message: str) -> None:
+        self.manifest.warnings.append(message)

@@ -1,0 +1,29 @@
+"""All the settings in one flat model, so that one TOML file serves every command."""
+
+from typing import Any
+
+from tagnet_spark.settings.cleaning import CleaningSettings
+from tagnet_spark.settings.engine import EngineSettings
+from tagnet_spark.settings.graph import GraphSettings
+from tagnet_spark.settings.input import InputSettings
+from tagnet_spark.settings.lists import ListSettings
+from tagnet_spark.settings.nightly import NightlySettings, PublishSettings
+
+
+class RunSettings(
+    ListSettings,
+    GraphSettings,
+    CleaningSettings,
+    InputSettings,
+):
+    """Everything that can change the lists of a run."""
+
+
+class Settings(
+    RunSettings,
+    PublishSettings,
+    NightlySettings,
+    EngineSettings,
+):
+    def of_run(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", include=set(RunSettings.model_fields))

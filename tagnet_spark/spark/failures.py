@@ -1,0 +1,30 @@
+"""Finding the cause of a failed job in Spark's stack traces."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from py4j.protocol import Py4JJavaError
+
+from tagnet_spark.errors import InputError
+
+_PYTHON_ERROR = re.compile(r"^([\w.]+Error): (.*)$", re.MULTILINE)
+
+
+class JobError(RuntimeError):
+    """Spark gave up on a job."""
+
+
+@contextmanager
+def plain_failures() -> Iterator[None]:
+    """Bad input that an executor found is raised on the driver as the same error."""
+    try:
+        yield
+    except Py4JJavaError as error:
+        trace = str(error.java_exception)
+        if not (causes := _PYTHON_ERROR.findall(trace)):
+            raise JobError(trace.partition("\n")[0].rpartition("): ")[2]) from error
+        kind, message = causes[-1]
+        if kind.endswith(f".{InputError.__name__}"):
+            raise InputError(message) from error
+        raise JobError(f"{kind}: {message}") from error

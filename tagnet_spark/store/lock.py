@@ -1,0 +1,80 @@
+"""One writer at a time for an output folder. A dead writer's lock lapses by itself."""
+
+import fcntl
+import random
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from tagnet_spark.errors import InputError
+from tagnet_spark.store.location import Location
+
+LEASE_SECONDS = 120.0
+
+
+@contextmanager
+def locked(folder: Location, wait_minutes: float, on_wait: Callable[[str], None]) -> Iterator[None]:
+    deadline = time.monotonic() + wait_minutes * 60
+    attempt = _file_lock if folder.is_local else _lease
+    waiting = False
+    with ExitStack() as held:
+        while True:
+            try:
+                held.enter_context(attempt(folder))
+                break
+            except BlockingIOError:
+                if time.monotonic() >= deadline:
+                    raise TimeoutError(f"{folder}: another run is writing here") from None
+            except OSError as error:
+                raise InputError(
+                    f"{folder}: cannot write here: {error.strerror or error}"
+                ) from error
+            if not waiting:
+                on_wait(f"Waiting for another run that is writing to {folder}")
+                waiting = True
+            # Random, so that two writers that keep meeting come apart.
+            time.sleep(random.uniform(0.2, 1))
+        yield
+
+
+@contextmanager
+def _file_lock(folder: Location) -> Iterator[None]:
+    """The operating system drops the lock when its process ends, however that happens."""
+    Path(folder.path).mkdir(parents=True, exist_ok=True)
+    with Path(folder.path, ".lock").open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+
+
+@contextmanager
+def _lease(folder: Location) -> Iterator[None]:
+    """Object stores have no locks. Each writer leaves a file and only then looks for others', so
+    of two writers at least one sees the other. Ages are by the store's own clock."""
+    mine = folder / ".leases" / uuid.uuid4().hex
+    released = threading.Event()
+
+    def renew() -> None:
+        while not released.wait(LEASE_SECONDS / 8):
+            with suppress(OSError):
+                mine.write_bytes(b"")
+
+    renewer = threading.Thread(target=renew, daemon=True)
+    mine.write_bytes(b"")
+    renewer.start()
+    try:
+        now = mine.info().mtime
+        for lease in mine.parent.children():
+            renewed = lease.info().mtime
+            if lease == mine or renewed is None:
+                continue
+            if (now - renewed).total_seconds() < LEASE_SECONDS:
+                raise BlockingIOError
+            lease.delete()
+        yield
+    finally:
+        released.set()
+        renewer.join()
+        mine.delete()

@@ -1,0 +1,81 @@
+"""What a run records about itself."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+FORMAT_VERSION = 1
+
+Command = Literal["run", "nightly"]
+CleaningStage = Literal["read", "spam_removed", "automatic_tags_removed", "pruned"]
+
+STAGE_TITLES: dict[CleaningStage, str] = {
+    "read": "As read",
+    "spam_removed": "Without spam",
+    "automatic_tags_removed": "Own tags only",
+    "pruned": "Pruned",
+}
+
+
+class Counts(BaseModel):
+    """Distinct values: a repeated row counts once."""
+
+    rows: int
+    posts: int
+    users: int
+    documents: int
+    tags: int
+    groups: int
+
+
+class Histograms(BaseModel):
+    """How many users, tags and groups hold each number of papers."""
+
+    user: dict[int, int]
+    tag: dict[int, int]
+    group: dict[int, int]
+
+
+class Survey(BaseModel):
+    counts: Counts
+    papers_per: Histograms
+
+
+class Input(BaseModel):
+    path: str
+    rows: int
+    malformed: int
+
+
+class Output(BaseModel):
+    lists: int = 0
+    suggestions: int = 0
+    new_suggestions: int | None = None
+    """Those that the previous run did not make; only nightly runs look."""
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    id: str
+    command: Command
+    tagnet_version: str
+    started: datetime
+    previous: str | None
+    """The run that was published when this one started."""
+    fingerprint: str | None
+    """Equal for nightly runs on the same files and settings."""
+    settings: dict[str, Any]
+    inputs: dict[str, Input] = {}
+    warnings: list[str] = []
+    counts: dict[CleaningStage, Counts] = {}
+    pruning_rounds: list[int] = []
+    """Rows before pruning, then after each round that dropped any."""
+    output: Output = Output()
+    seconds: dict[str, float] = {}
+    papers_per: dict[CleaningStage, Histograms] = {}
+
+    def record(self, surveys: dict[CleaningStage, Survey], pruning_rounds: list[int]) -> None:
+        self.counts = {stage: survey.counts for stage, survey in surveys.items()}
+        self.papers_per = {stage: survey.papers_per for stage, survey in surveys.items()}
+        self.pruning_rounds = pruning_rounds
