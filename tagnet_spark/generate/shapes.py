@@ -22,7 +22,7 @@ class Shape:
 # The first five counts of 2008 are KONECT's, and those of 2013 are from Kowald et al.,
 # "Long Time No See".
 SHAPES = {
-    "demo": Shape(42_000, 12_000, 400, 8_500, 2_200, 1_000),
+    "demo": Shape(48_000, 15_000, 700, 11_500, 4_500, 1_200),
     "2008": Shape(2_411_819, 842_426, 22_715, 731_769, 153_277, 40_000),
     "2013": Shape(16_703_839, 3_879_371, 83_225, 2_955_132, 800_052, 220_000),
 }

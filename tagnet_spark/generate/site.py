@@ -102,7 +102,7 @@ class Site:
         weight -= weight[-1] * 0.99
         holders = 2 + self._rng.multinomial(extra, weight / weight.sum())
         article = np.repeat(np.arange(shape.shared_articles), holders)
-        reach = np.minimum(holders * REACH, self._ring / 10)[article]
+        reach = np.minimum(holders * min(REACH, self._ring / 300), self._ring / 10)[article]
         interest = _at(self._interest_ends, self._rng.laplace(self._place[article], reach))
         _, once = np.unique(article * shape.users + self._owner[interest], return_index=True)
         self._rng.shuffle(once)
@@ -164,7 +164,7 @@ class Site:
 
 def _at(ends: Floats, place: Floats) -> Codes:
     """The stretch of a ring that holds each place."""
-    return np.searchsorted(ends[:-1], place % ends[-1])
+    return np.asarray(np.searchsorted(ends[:-1], place % ends[-1]))
 
 
 def _zipf(chance: Floats, count: int) -> Codes:
@@ -177,4 +177,4 @@ def _noise(key: Codes, salt: int) -> Floats:
     bits = (key * 4 + salt).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return (bits >> np.uint64(11)) / 2.0**53
+    return np.asarray((bits >> np.uint64(11)) / 2.0**53)
