@@ -72,6 +72,12 @@ class Columns:
                     break
         return found
 
+    def header_score(self, row: Sequence[str]) -> int:
+        """How many roles the row names, or 0 if it could be data that holds a word like `DOI`."""
+        named = len(self.in_header(row))
+        enough = 1 if len(self.required) == 1 and not any(map(str.isdigit, row)) else 2
+        return named if named >= enough else 0
+
     def missing(self, header: Sequence[str]) -> list[str]:
         wanted, found = {*self.required, *self._named()}, self.in_header(header)
         return [role for role in self.usual if role in wanted and role not in found]

@@ -15,6 +15,7 @@ from tagnet_spark.ingest.records import (
     Fault,
     Positions,
     Records,
+    is_utf8,
     line_fault,
     printable,
 )
@@ -50,9 +51,9 @@ class Dump:
 
         lines = np.arange(len(ends)) + lines_before + 1
         good = (widths >= len(self.fields)) & (ends - starts <= MAX_LINE_BYTES)
-        if not _is_utf8(piece):
+        if not is_utf8(piece):
             foreign = np.unique(np.searchsorted(ends, np.flatnonzero(data >= 0x80)))
-            good[foreign] &= [_is_utf8(raw(line)) for line in lines[foreign]]
+            good[foreign] &= [is_utf8(raw(line)) for line in lines[foreign]]
         faults = [
             fault for line in lines[~good].tolist() if (fault := self._fault(line, raw(line)))
         ]
@@ -86,14 +87,6 @@ LINKOUTS = Dump(
     ("doc", "type", "number", "key", "_", "_"),
     re.compile(r"[^|]+\|[A-Za-z][\w ]{0,11}\|-?\d*\|.*\|.*\|"),
 )
-
-
-def _is_utf8(raw: bytes) -> bool:
-    try:
-        pa.array([raw], pa.binary()).cast(pa.string())
-    except pa.ArrowInvalid:
-        return False
-    return True
 
 
 def _slices(piece: bytes, starts: Positions, stops: Positions) -> pa.Array:

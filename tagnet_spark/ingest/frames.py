@@ -6,7 +6,6 @@ from typing import Any
 import pyarrow as pa
 from pyspark import RDD, TaskContext
 from pyspark.sql import DataFrame
-from pyspark.sql.pandas.types import to_arrow_schema
 
 from tagnet_spark.ingest.layout import Kind
 from tagnet_spark.ingest.scan import Reading, Source, scan
@@ -19,7 +18,7 @@ def scan_frame(frame: DataFrame, kind: Kind, where: str) -> Source:
     numbered = frame.toDF(*map(str, range(len(frame.columns))))
     chosen = numbered.select(*map(str, places.values())).toDF(*places)
     names = {role: role for role in places}
-    check_types(to_arrow_schema(chosen.schema), names, where)
+    check_types(chosen.limit(0).toArrow().schema, names, where)
 
     def open_(batches: Iterable[pa.RecordBatch]) -> Iterator[Reading]:
         task = TaskContext.get()

@@ -115,6 +115,9 @@ class _JavaStream(io.RawIOBase):
     def __init__(self, stream: Any, size: int) -> None:
         self._stream, self._size, self._position = stream, size, 0
 
+    def readable(self) -> bool:
+        return True
+
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         self._position = offset + (0, self._position, self._size)[whence]
         return self._position

@@ -1,8 +1,10 @@
 """Working out from a file's first lines how to read the rest."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
 from statistics import median_low
 
 import pyarrow as pa
@@ -23,7 +25,9 @@ from tagnet_spark.settings.input import TableSettings
 _HEAD_BYTES = 1 << 16
 _HEAD_LINES = 200
 _DELIMITERS = (",", "\t", ";", "|", "::")
-_BZIP2_RATIO = 8  # bytes of work that a compressed byte stands for
+_JSON_OBJECT = re.compile(rb'\s*\{\s*"')
+_JSON_ARRAY = re.compile(rb"\s*\[\s*\{")
+_COMPRESSION_RATIO = 8  # bytes of work that a compressed byte stands for
 
 Parser = Dump | Delimited | JsonLines
 
@@ -63,7 +67,7 @@ class Layout:
 
     @property
     def work(self) -> int:
-        return self.file.size * (_BZIP2_RATIO if self.codec else 1)
+        return self.file.size * (_COMPRESSION_RATIO if self.codec else 1)
 
     def read(self, part: Part) -> Iterator[Records]:
         if isinstance(self.parser, Parquet):
@@ -98,7 +102,9 @@ def find_parser(head: bytes, kind: Kind, where: str) -> Parser:
             f"{where}, line 1: this is not {kind.settings.encoding} text. "
             "If it has another encoding, give it, as in --encoding utf-16-le"
         )
-    if filled[0].lstrip().startswith((b"{", b"[{")) or filled[0].strip() == b"[":
+    if _JSON_ARRAY.match(head):
+        raise InputError(f"{where}, line 1: JSON must have one object on each line, not an array")
+    if _JSON_OBJECT.match(head):
         return JsonLines.of(filled, kind.columns, where)
     dump, above = _find_dump(lines, kind)
     if table := _under_header(lines[:above], kind, where):
@@ -127,7 +133,7 @@ def _find_dump(lines: list[bytes], kind: Kind) -> tuple[Dump | None, int]:
 
 def _rows(lines: list[bytes], delimiter: str) -> list[tuple[int, list[str]]]:
     """The numbers and cells of the rows that are neither blank nor malformed."""
-    rows = split_rows((line + b"\n" for line in lines), delimiter)
+    rows = split_rows(b"\n".join([*lines, b""]), delimiter)
     return [(at, row) for at, _, row in rows if isinstance(row, list) and "".join(row).strip()]
 
 
@@ -135,17 +141,16 @@ def _under_header(lines: list[bytes], kind: Kind, where: str) -> Delimited | Non
     """The header is the first of the rows that name most roles, under any delimiter."""
     columns, given = kind.columns, kind.settings.delimiter
     candidates = [
-        (len(columns.in_header(row)), -line, len(row), delimiter, row)
+        ((named, len(row) > 1, -line, len(row)), line, delimiter, row)
         for delimiter in ([given] if given else _DELIMITERS)
         for line, row in _rows(lines, delimiter)
+        if (named := columns.header_score(row))
     ]
     if not candidates:
         return None
-    named, line, _, delimiter, header = max(candidates, key=lambda candidate: candidate[:3])
-    if named < min(2, len(columns.required)):
-        return None
-    places = columns.locate(header, f"{where}, line {-line}")
-    return Delimited(delimiter, places, len(header), header, -line)
+    _, line, delimiter, header = max(candidates, key=itemgetter(0))
+    places = columns.locate(header, f"{where}, line {line}")
+    return Delimited(delimiter, places, len(header), header, line)
 
 
 def _without_header(lines: list[bytes], kind: Kind, where: str) -> Delimited:

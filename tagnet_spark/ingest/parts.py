@@ -38,7 +38,7 @@ def compression(stream: pa.NativeFile) -> str | None:
     return next((name for magic, name in _MAGIC.items() if start.startswith(magic)), None)
 
 
-def whole_file(file: InputFile, size: int = PIECE_BYTES) -> Iterator[bytes]:
+def whole_file(file: InputFile, size: int) -> Iterator[bytes]:
     """The file's decompressed bytes, from start to end."""
     with file.open() as raw, pa.input_stream(raw, compression(raw)) as stream:
         while block := stream.read(size):
@@ -56,7 +56,7 @@ def decode(blocks: Iterable[bytes], encoding: str) -> tuple[Iterator[str], str]:
 def read_pieces(part: Part, recode_from: str | None) -> Iterator[bytes]:
     """The part's lines as UTF-8, a few megabytes at a time. A recoded file has only one part."""
     if recode_from:
-        return recode(whole_file(part.file), recode_from)
+        return recode(whole_file(part.file, PIECE_BYTES), recode_from)
     return _whole_lines(_blocks(part), part.start, part.stop)
 
 
@@ -101,7 +101,7 @@ def _blocks(part: Part) -> Iterator[tuple[int, bytes]]:
         if codec == "bz2":
             blocks = bzip2.read_blocks(stream, part.start, part.stop)
         elif codec:
-            blocks = ((0, block) for block in whole_file(part.file))
+            blocks = ((0, block) for block in whole_file(part.file, PIECE_BYTES))
         else:
             blocks = _plain_blocks(stream, part)
         for index, (offset, block) in enumerate(blocks):

@@ -35,13 +35,23 @@ class Records:
 
     def reject(self, bad: Mask, cause: Callable[[int], str], *, fatal: bool = False) -> None:
         """Turn the marked rows into faults; `cause` is given each one's position."""
-        if not bad.any():
-            return
         for row in np.flatnonzero(bad).tolist():
             line = int(self.lines[row])
             self.faults.append(Fault(line, cause(row), self.quote(line), fatal))
-        self.columns = {role: values.filter(~bad) for role, values in self.columns.items()}
-        self.lines = self.lines[~bad]
+        self.drop(bad)
+
+    def drop(self, unwanted: Mask) -> None:
+        if unwanted.any():
+            self.columns = {role: cells.filter(~unwanted) for role, cells in self.columns.items()}
+            self.lines = self.lines[~unwanted]
+
+
+def is_utf8(raw: bytes) -> bool:
+    try:
+        pa.array([raw], pa.binary()).cast(pa.string())
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def printable(raw: bytes) -> str:

@@ -16,7 +16,7 @@ TIME = pa.timestamp("us", "UTC")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NUMBER = re.compile(r"-?\d{1,19}([.,]\d+)?")
-_YEAR_FIRST = re.compile(r"\d{4}\D")
+_YEAR_LAST = re.compile(r"(?<![\d./:-])(\d\d?)[./-] ?(\d\d?)[./-] ?(\d{4}|\d\d)(?!\d)")
 _NO_TIME = {"", "na", "n/a", "nan", "nat", "none", "null", "\\n"}
 # An epoch counts seconds below the first of these, then milli-, micro- and nanoseconds.
 _UNIT_BOUNDS = np.array([10**11, 10**14, 10**17])
@@ -53,10 +53,11 @@ def parse_time(text: str, date_order: str | None) -> int | None:
         number = Decimal(text.replace(",", "."))
         unit = sum(abs(number) >= bound for bound in _UNIT_BOUNDS.tolist())
         return int(number * 10**6 / 1000**unit)
+    text = _YEAR_LAST.sub(lambda date: _year_first(date, date_order), text)
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
-        moment = _parse_written(text, date_order)
+        moment = _parse_written(text)
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
 
 
@@ -89,22 +90,33 @@ def _try_parse(text: str, date_order: str | None) -> int | ValueError | None:
         return ValueError(f"{text[:60]!r} is not a time")
 
 
-def _parse_written(text: str, date_order: str | None) -> datetime:
-    """A date such as 1/2/2024 or 'Feb 1, 2024 3:00 PM'."""
-    # dateutil fills gaps from a default date, so with two defaults a partial date shows itself.
-    defaults = (datetime(2000, 1, 1), datetime(2004, 3, 3))
-    orders = ["mdy"] if _YEAR_FIRST.match(text) else [date_order] if date_order else ["dmy", "mdy"]
-    readings: list[set[datetime]] = [
-        {parser.parse(text, default, dayfirst=order == "dmy") for default in defaults}
-        for order in orders
-    ]
-    if len(readings[0]) > 1:
-        raise ValueError("not a whole date")
-    if readings[0] != readings[-1]:
+def _year_first(date: re.Match[str], date_order: str | None) -> str:
+    """A date such as 1/2/2024 in ISO order."""
+    first, second, year = map(int, date.groups())
+    if not date_order and first != second and max(first, second) <= 12:
         raise AmbiguousDateError(
-            f"{text!r} could have the day or the month first: give --date-order dmy or mdy"
+            f"{date[0]!r} could have the day or the month first: give --date-order dmy or mdy"
         )
-    return readings[0].pop()
+    day_first = date_order == "dmy" if date_order else first > 12
+    day, month = (first, second) if day_first else (second, first)
+    if month > 12:
+        raise ValueError("no such month")
+    century = 0 if year > 99 else 1900 if year >= 69 else 2000
+    return f"{century + year}-{month:02}-{day:02}"
+
+
+def _parse_written(text: str) -> datetime:
+    """A time such as 'Feb 1, 2024 3:00 PM'."""
+    moment: datetime = parser.parse(text, default=datetime.min, tzinfos=_offset)
+    if moment.year == datetime.min.year:
+        raise ValueError("no date")
+    return moment
+
+
+def _offset(zone: str | None, seconds: int | None) -> int:
+    if zone and seconds is None:
+        raise ValueError("a zone's abbreviation does not settle its offset")
+    return seconds or 0
 
 
 def is_heading(cell: str) -> bool:
