@@ -1,0 +1,121 @@
+"""The mutual clustering coefficient (Goldberg and Roth, 2003) on a neighbourhood graph."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit, types
+from numba.extending import intrinsic
+
+from tagnet_spark.kernels.arrays import Codes, Floats, Longs
+from tagnet_spark.kernels.graph import (
+    Best,
+    Graph,
+    drain,
+    edges,
+    empty_flow,
+    empty_scratch,
+    spread,
+    strengths,
+)
+from tagnet_spark.kernels.hypergeometric import surprise, surprise_bound, weighted_surprise
+from tagnet_spark.kernels.top import offer, settle
+
+BLOCK_WORDS = 1 << 21
+"""How many 64-bit words of adjacency are held at once: 16 MB."""
+
+SLACK = 1e-6
+"""Far more than the rounding error of a bound."""
+
+
+@njit(cache=True)
+def pick_by_mutual(
+    graph: Graph, targets: Longs, best: Best, threshold: float, table: Floats, block_words: int
+) -> None:
+    """Choose by the coefficient, over the edges that weigh at least `threshold`.
+
+    `table` has log factorials up to the number of nodes. The candidates' neighbours are bit sets,
+    made a block at a time, so shared neighbours are counted 64 at once and in bounded memory.
+    """
+    total = len(graph.groups)
+    width = max(1, block_words // _words(graph))
+    scratch = empty_scratch(graph)
+    adjacent = np.empty(_words(graph), dtype=np.int64)
+    for first in range(graph.own, total, width):
+        bits, degrees = _adjacency(graph, first, min(first + width, total), threshold)
+        shared = np.empty(len(degrees), dtype=np.int64)
+        for row in range(len(targets)):
+            count = edges(graph, targets[row], scratch)
+            degree = _set_bits(adjacent, scratch.others[:count], scratch.weights, threshold)
+            _count_common(adjacent, bits, shared)
+            nodes, scores, size = best.nodes[row], best.scores[row], best.sizes[row]
+            for column in range(len(degrees)):
+                b, c = degrees[column], shared[column]
+                if c > 0 and surprise_bound(total, degree, b, c, table) > scores[-1] - SLACK:
+                    score = settle(surprise(total, degree, b, c, table))
+                    if score > 0:
+                        size = offer(nodes, scores, size, first + column, score)
+            best.sizes[row] = size
+
+
+@njit(cache=True, inline="always")
+def _words(graph: Graph) -> int:
+    return (len(graph.groups) + 63) // 64
+
+
+@njit(cache=True)
+def _adjacency(graph: Graph, first: int, end: int, threshold: float) -> tuple[Longs, Longs]:
+    """For a range of nodes, a column of neighbour bits each, and their degrees."""
+    bits = np.empty((_words(graph), end - first), dtype=np.int64)
+    degrees = np.empty(end - first, dtype=np.int64)
+    scratch, adjacent = empty_scratch(graph), np.empty(len(bits), dtype=np.int64)
+    for column in range(end - first):
+        count = edges(graph, first + column, scratch)
+        degrees[column] = _set_bits(adjacent, scratch.others[:count], scratch.weights, threshold)
+        for word in range(len(bits)):
+            bits[word, column] = adjacent[word]
+    return bits, degrees
+
+
+@njit(cache=True)
+def _set_bits(bits: Longs, nodes: Codes, weights: Floats, threshold: float) -> int:
+    """Make `bits` the set of the nodes whose edge is heavy enough, and return its size."""
+    bits[:], size = 0, 0
+    for edge in range(len(nodes)):
+        if weights[edge] >= threshold:
+            bits[nodes[edge] >> 6] |= 1 << (nodes[edge] & 63)
+            size += 1
+    return size
+
+
+@njit(cache=True)
+def _count_common(adjacent: Longs, bits: Longs, shared: Longs) -> None:
+    shared[:] = 0
+    for word in range(len(adjacent)):
+        mask, row = adjacent[word], bits[word]
+        if mask:
+            for column in range(len(shared)):
+                shared[column] += _popcount(row[column] & mask)  # type: ignore[call-arg]
+
+
+@intrinsic
+def _popcount(_context: Any, _word: Any) -> Any:
+    """The processor's own count of set bits, for which numba has no function."""
+    return types.int64(types.int64), lambda _, builder, __, words: builder.ctpop(words[0])
+
+
+@njit(cache=True, error_model="numpy")
+def pick_by_weighted_mutual(graph: Graph, targets: Longs, best: Best) -> None:
+    """Choose by the coefficient with sums of weights in place of counts.
+
+    A degree becomes the sum of a node's weights, and a shared neighbour counts the product of its
+    two. Chance then expects an overlap of a * b / total, just as it does without weights.
+    """
+    total, strength, flow = len(graph.groups), strengths(graph), empty_flow(graph)
+    for row in range(len(targets)):
+        target = targets[row]
+        flow.nodes[0], flow.values[target] = target, 1
+        count = spread(graph, flow, spread(graph, flow, 1))
+        for node in flow.nodes[:count]:
+            shared = flow.values[node]
+            flow.values[node] = weighted_surprise(total, strength[target], strength[node], shared)
+        drain(graph, flow, count, best, row)

@@ -1,0 +1,19 @@
+"""`mutual`: a list for each group, from the z groups that share most neighbours beyond chance."""
+
+from tagnet_spark.kernels.arrays import Longs
+from tagnet_spark.kernels.graph import Best, Graph
+from tagnet_spark.kernels.hypergeometric import log_factorials
+from tagnet_spark.kernels.mutual import BLOCK_WORDS, pick_by_mutual, pick_by_weighted_mutual
+from tagnet_spark.recommend.neighbourhood import graph_method
+from tagnet_spark.settings.model import Settings
+
+
+def _pick(graph: Graph, targets: Longs, best: Best, settings: Settings) -> None:
+    if settings.mutual_weighted:
+        pick_by_weighted_mutual(graph, targets, best)
+    else:
+        table = log_factorials(len(graph.groups))
+        pick_by_mutual(graph, targets, best, float(settings.mutual_threshold), table, BLOCK_WORDS)
+
+
+METHOD = graph_method(_pick)

@@ -1,0 +1,120 @@
+"""What `hybrid`, `mutual` and `walk` share: one graph per user, serving all of their groups."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from tagnet_spark.errors import InputError
+from tagnet_spark.kernels.arrays import Longs, find, run_bounds
+from tagnet_spark.kernels.cohesion import cohesion, reweigh
+from tagnet_spark.kernels.graph import Best, Graph, build
+from tagnet_spark.kernels.lists import Lists, vote
+from tagnet_spark.kernels.sets import Holdings, Sets, by_group, libraries
+from tagnet_spark.kernels.top import Ranked, ranked_rows
+from tagnet_spark.recommend.method import NeighbourMethod
+from tagnet_spark.recommend.similarity import USERS
+from tagnet_spark.recommend.vicinity import Vicinity
+from tagnet_spark.settings.model import Settings
+
+Pick = Callable[[Graph, Longs, Best, Settings], None]
+"""Fills in the best of the neighbours' groups for some of a graph's own nodes."""
+
+
+class Neighbourhoods(NamedTuple):
+    """The neighbourhoods of a vicinity's users."""
+
+    groups: Holdings
+    first_group: Longs
+    """User `u` has the groups from `[u]` up to `[u + 1]`."""
+    members: Sets
+    """Each neighbourhood's users: its owner, then the neighbours in ascending order."""
+    targets: Longs
+    """The groups that need a list."""
+
+    @classmethod
+    def of(cls, vicinity: Vicinity, settings: Settings) -> Self:
+        groups = by_group(vicinity.rows)
+        first_group = run_bounds(groups.owners())
+        owners = vicinity.targets
+        near = vicinity.near.take(np.arange(len(owners)), settings.k)
+        ascending = near.ids[np.lexsort((near.ids, np.repeat(owners, near.sizes())))]
+        users = np.insert(ascending, near.indptr[:-1], owners).astype(np.int32)
+        members = Sets(near.indptr + np.arange(len(owners) + 1), users)
+        asked = np.isin(groups.owners(), vicinity.holdings.owners()[owners])
+        if vicinity.wanted is not None:
+            asked &= find(vicinity.wanted, groups.keys) >= 0
+        sizes = np.add.reduceat(np.diff(first_group)[users], members.indptr[:-1])
+        _refuse_oversized(sizes, vicinity, settings)
+        return cls(groups, first_group, members, np.flatnonzero(asked))
+
+    def owners(self) -> Longs:
+        """The user code of each neighbourhood's owner."""
+        first_members = self.members.items[self.members.indptr[:-1]]
+        return self.groups.keys[self.first_group[first_members]] >> 32
+
+    def graphs(self) -> Iterator[tuple[Graph, Longs]]:
+        """Each graph that has a target, and those targets as its nodes."""
+        slots = np.full(self.groups.docs.items.max(initial=0) + 1, -1, dtype=np.int32)
+        indptr, users = self.members
+        starts, ends = self.first_group[users], self.first_group[users + 1]
+        cuts = np.searchsorted(self.targets, starts[indptr[:-1]]).tolist()
+        for first, end, targets in zip(
+            indptr[:-1], indptr[1:], np.split(self.targets, cuts)[1:], strict=True
+        ):
+            if len(targets):
+                graph = build(self.groups.docs, starts[first:end], ends[first:end], slots)
+                yield graph, targets - starts[first]
+
+
+def graph_method(pick: Pick) -> NeighbourMethod:
+    return NeighbourMethod(USERS, partial(_lists, pick))
+
+
+def _lists(pick: Pick, vicinity: Vicinity, settings: Settings) -> Iterator[Lists]:
+    hoods = Neighbourhoods.of(vicinity, settings)
+    if not len(hoods.targets):
+        return iter(())
+    chosen = _concat([_choose(pick, *graph, settings) for graph in hoods.graphs()])
+    keys, docs = hoods.groups
+    voted = partial(vote, keys[hoods.targets], chosen, docs, libraries(vicinity.rows))
+    if not settings.cohesion:
+        return voted(settings.top)
+    return _favour_cohesion(voted(len(docs.items)), hoods, settings)
+
+
+def _choose(pick: Pick, graph: Graph, targets: Longs, settings: Settings) -> Ranked:
+    """Each target's z best groups, as positions in the vicinity's groups."""
+    shape = len(targets), max(1, min(settings.z or settings.k, len(graph.groups) - graph.own))
+    best = Best(np.zeros(shape, np.int64), np.zeros(shape), np.zeros(len(targets), np.int64))
+    pick(graph, targets, best, settings)
+    return ranked_rows(graph.groups[best.nodes], best.scores, best.sizes)
+
+
+def _concat(pieces: list[Ranked]) -> Ranked:
+    sizes, ids, scores = map(
+        np.concatenate, zip(*((p.sizes(), p.ids, p.scores) for p in pieces), strict=True)
+    )
+    return Ranked(np.append(0, np.cumsum(sizes)), ids, scores)
+
+
+def _favour_cohesion(
+    whole: Iterator[Lists], hoods: Neighbourhoods, settings: Settings
+) -> Iterator[Lists]:
+    weights, owners = cohesion(hoods.groups.docs, hoods.first_group, hoods.members), hoods.owners()
+    for keys, docs in whole:
+        if len(docs.ids):
+            hood = np.repeat(np.searchsorted(owners, keys >> 32), docs.sizes())
+            factors = (1 + weights[hood, docs.ids]) ** settings.cohesion
+            yield Lists(keys, reweigh(docs, factors, settings.top))
+
+
+def _refuse_oversized(sizes: Longs, vicinity: Vicinity, settings: Settings) -> None:
+    if sizes.max(initial=0) > settings.max_neighbourhood:
+        owner = vicinity.holdings.owners()[vicinity.targets[sizes.argmax()]]
+        raise InputError(
+            f"user {vicinity.names.user[owner].as_py()!r} and their {settings.k} nearest users"
+            f" have {sizes.max():,} tag groups, over the limit of {settings.max_neighbourhood:,}"
+            " for one neighbourhood; lower --k or raise --max-neighbourhood"
+        )
