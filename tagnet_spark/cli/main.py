@@ -13,6 +13,7 @@ COMMANDS = (
     "demo",
     "run",
     "nightly",
+    "evaluate",
     "rollback",
     "show",
 )

@@ -14,6 +14,9 @@ MethodName = Literal[
     "walk",
 ]
 
+PER_USER_METHODS = ("user", "ranker")
+"""Those that make a list for each user, across their interests."""
+
 
 def load_method(name: MethodName) -> "Method":
     method: Method = import_module(f"{__package__}.{name}").METHOD

@@ -4,6 +4,7 @@ from typing import Any
 
 from tagnet_spark.settings.cleaning import CleaningSettings
 from tagnet_spark.settings.engine import EngineSettings
+from tagnet_spark.settings.evaluate import EvaluateSettings
 from tagnet_spark.settings.graph import GraphSettings
 from tagnet_spark.settings.input import InputSettings
 from tagnet_spark.settings.lists import ListSettings
@@ -23,6 +24,7 @@ class Settings(
     RunSettings,
     PublishSettings,
     NightlySettings,
+    EvaluateSettings,
     EngineSettings,
 ):
     def of_run(self) -> dict[str, Any]:

@@ -1,0 +1,141 @@
+"""The whole evaluation: read and clean once, then hide, recommend and judge for each split."""
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+import pyarrow as pa
+from pyspark import RDD, SparkContext
+
+from tagnet_spark.clean.funnel import Cleaned, clean
+from tagnet_spark.errors import InputError
+from tagnet_spark.evaluate.grid import Cell, expand
+from tagnet_spark.evaluate.results import summarise
+from tagnet_spark.evaluate.splits import Splitter
+from tagnet_spark.evaluate.trial import Outcome, try_cells
+from tagnet_spark.ingest.check import check_inputs
+from tagnet_spark.ingest.read import read_posts
+from tagnet_spark.pipeline import StartSpark
+from tagnet_spark.progress import Progress
+from tagnet_spark.recommend.registry import load_method
+from tagnet_spark.settings.evaluate import EvaluateSettings
+from tagnet_spark.settings.input import InputSettings
+from tagnet_spark.settings.model import Settings
+from tagnet_spark.sources import Inputs
+from tagnet_spark.spark.blocks import keep
+from tagnet_spark.store.evaluations import Evaluation
+from tagnet_spark.store.location import Location
+from tagnet_spark.store.parquet import write_parts
+from tagnet_spark.store.summary import Result, Summary
+
+
+def evaluate(
+    start_spark: StartSpark,
+    inputs: Inputs,
+    test: str | None,
+    out: str,
+    settings: Settings,
+    progress: Progress,
+) -> Evaluation:
+    """Compare methods on seeded splits or, given a `test` file, on the posts that it lists."""
+    cells = expand(settings)
+    inputs.check(settings)
+    if test is not None:
+        if settings.hide != "random":
+            raise InputError(f"--test names the posts to hide, so --hide {settings.hide} cannot")
+        check_inputs(test, None, None, _test_format(settings))
+    started = datetime.now(UTC)
+    evaluation = Evaluation(Location.of(out), f"{started:%Y%m%dT%H%M%S}Z-{secrets.token_hex(4)}")
+    experiment = _Experiment(evaluation, cells, settings, progress)
+    try:
+        with start_spark() as sc:
+            cleaned = experiment.clean(sc, inputs)
+            results = experiment.compare(sc, cleaned, test)
+    except BaseException:
+        evaluation.folder.delete()
+        raise
+    evaluation.publish(
+        Summary(
+            id=evaluation.id,
+            tagnet_version=version("tagnet-spark"),
+            started=started,
+            inputs={name: path for name, path in dict(inputs._asdict(), test=test).items() if path},
+            settings=settings.of_run()
+            | settings.model_dump(mode="json", include=set(EvaluateSettings.model_fields)),
+            warnings=experiment.warnings,
+            counts={stage: survey.counts for stage, survey in cleaned.surveys.items()},
+            pruning_rounds=cleaned.pruning_rounds,
+            results=results,
+            seconds=progress.seconds,
+            papers_per={stage: survey.papers_per for stage, survey in cleaned.surveys.items()},
+        )
+    )
+    return evaluation
+
+
+@dataclass(frozen=True)
+class _Experiment:
+    evaluation: Evaluation
+    cells: list[Cell]
+    settings: Settings
+    progress: Progress
+    warnings: list[str] = field(default_factory=list)
+
+    def clean(self, sc: SparkContext, inputs: Inputs) -> Cleaned:
+        with self.progress.stage("read"):
+            sources = inputs.read(sc, self.settings)
+        for name, source in sources.given().items():
+            if source.malformed:
+                folder = self.evaluation.malformed / name
+                write_parts(source.rejects, folder)
+                self.warnings.append(f"Malformed rows skipped: {source.malformed:,}. See {folder}")
+        if sources.linkouts is None:
+            self.warnings.append("Spam removal was skipped, because no linkouts were given.")
+        # A corpus is worth evaluating on as long as one of the methods can use it.
+        hardiest = min(self.cells, key=lambda cell: load_method(cell.settings.method).reads_pruned)
+        return clean(sources, hardiest.settings, self.progress)
+
+    def compare(self, sc: SparkContext, cleaned: Cleaned, test: str | None) -> list[Result]:
+        corpus, cells = cleaned.corpora.unpruned, self.cells
+        outcomes = sc.union(list(self._trials(sc, Splitter.of(corpus, self.settings), test)))
+        with self.progress.stage("summarise"):
+            write_parts(
+                outcomes.map(lambda outcome: _labelled(outcome, cells)).coalesce(corpus.shards),
+                self.evaluation.targets,
+            )
+            documents = cleaned.surveys["spam_removed"].counts.documents
+            return summarise(outcomes, cells, corpus.shards, documents)
+
+    def _trials(
+        self, sc: SparkContext, splitter: Splitter, test: str | None
+    ) -> Iterator[RDD[Outcome]]:
+        settings = self.settings
+        for targets in dict.fromkeys(settings.targets):
+            cells = {
+                at: cell.settings for at, cell in enumerate(self.cells) if cell.targets == targets
+            }
+            for number in range(settings.splits if test is None else 1):
+                with self.progress.stage(f"split {number + 1}, {targets} targets"):
+                    if test is None:
+                        split = splitter.seeded(targets, settings.split_seed + number)
+                    else:
+                        hidden = read_posts(sc, test, _test_format(settings))
+                        split = splitter.given(targets, hidden.tables, test)
+                    outcomes = keep(try_cells(cells, split, number + 1, splitter))
+                    outcomes.count()
+                yield outcomes
+
+
+def _test_format(settings: Settings) -> InputSettings:
+    """The other input settings describe the posts; a test file has a header of its own."""
+    return InputSettings(encoding=settings.encoding, date_order=settings.date_order)
+
+
+def _labelled(outcome: Outcome, cells: list[Cell]) -> pa.Table:
+    cell, table = cells[outcome.cell], outcome.table
+    labels = {"targets": cell.targets, "label": cell.label, "split": outcome.split}
+    for place, (name, value) in enumerate(labels.items()):
+        table = table.add_column(place, name, pa.repeat(value, table.num_rows))
+    return table
