@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from pyspark import SparkContext
 
 from tagnet_spark.clean.corpus import Corpora
+from tagnet_spark.clean.distributions import fit_lines, spam_warning
 from tagnet_spark.clean.funnel import clean
+from tagnet_spark.errors import InputError
 from tagnet_spark.progress import Progress
 from tagnet_spark.recommend.registry import load_method
 from tagnet_spark.settings.model import Settings
@@ -61,6 +63,7 @@ class Job:
                 self.warn(
                     f"{path}: malformed rows skipped: {bad:,}. See {self.run.malformed / name}"
                 )
+        self.manifest.audit = sources.audit.result if sources.audit else None
         if sources.linkouts is None:
             self.warn("Spam removal was skipped, because no linkouts were given.")
         return sources
@@ -82,8 +85,20 @@ class Job:
             self.warn("No list has a suggestion: the neighbours hold nothing new to anyone.")
 
     def finish(self, runs: Runs) -> None:
-        self.manifest.seconds |= self.progress.seconds
-        self.run.manifest_file.write_json(self.manifest.model_dump(mode="json"))
+        manifest, before = self.manifest, _last_manifest(runs)
+        manifest.fits = {stage: fit_lines(sizes) for stage, sizes in manifest.papers_per.items()}
+        if before and (warning := spam_warning(before, manifest)):
+            self.warn(warning)
+        manifest.seconds |= self.progress.seconds
+        self.run.manifest_file.write_json(manifest.model_dump(mode="json"))
 
     def warn(self, message: str) -> None:
         self.manifest.warnings.append(message)
+
+
+def _last_manifest(runs: Runs) -> Manifest | None:
+    """It is only for comparing, so damage to it must not stop this run."""
+    try:
+        return runs.published().manifest()
+    except (InputError, OSError):
+        return None

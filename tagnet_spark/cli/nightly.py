@@ -25,7 +25,7 @@ def main(arguments: Namespace, terminal: Terminal) -> None:
     from tagnet_spark.store.location import Location
     from tagnet_spark.store.runs import Runs
 
-    inputs = Inputs(*newest_files(Location.of(arguments.dumps)), arguments.titles)
+    inputs = Inputs(*newest_files(Location.of(arguments.dumps)), arguments.titles, arguments.audit)
     terminal.note(f"Dump: {inputs.posts}")
     terminal.note(f"Linkouts: {inputs.linkouts or 'none'}")
     runs = Runs.at(arguments.out)

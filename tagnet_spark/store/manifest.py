@@ -13,7 +13,7 @@ CleaningStage = Literal["read", "spam_removed", "automatic_tags_removed", "prune
 STAGE_TITLES: dict[CleaningStage, str] = {
     "read": "As read",
     "spam_removed": "Without spam",
-    "automatic_tags_removed": "Own tags only",
+    "automatic_tags_removed": "Own tags",
     "pruned": "Pruned",
 }
 
@@ -35,6 +35,14 @@ class Histograms(BaseModel):
     user: dict[int, int]
     tag: dict[int, int]
     group: dict[int, int]
+
+
+class Fit(BaseModel):
+    """The least-squares line through a histogram, with both axes in log10."""
+
+    slope: float
+    intercept: float
+    mean_squared_error: float
 
 
 class Survey(BaseModel):
@@ -67,12 +75,16 @@ class Manifest(BaseModel):
     """Equal for nightly runs on the same files and settings."""
     settings: dict[str, Any]
     inputs: dict[str, Input] = {}
+    audit: str | None = None
+    """The result of `tagnet audit` that was applied."""
     warnings: list[str] = []
     counts: dict[CleaningStage, Counts] = {}
     pruning_rounds: list[int] = []
     """Rows before pruning, then after each round that dropped any."""
     output: Output = Output()
     seconds: dict[str, float] = {}
+    fits: dict[CleaningStage, dict[str, Fit]] = {}
+    """For each histogram of `papers_per` that has two points or more."""
     papers_per: dict[CleaningStage, Histograms] = {}
 
     def record(self, surveys: dict[CleaningStage, Survey], pruning_rounds: list[int]) -> None:

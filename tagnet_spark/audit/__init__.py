@@ -1,0 +1,1 @@
+"""The second spam test: looking up the documents that have no linkout."""

@@ -1,0 +1,114 @@
+"""Power-law fits of papers per user, tag and group, and the jumps that a spam wave makes."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from tagnet_spark.store.manifest import CleaningStage, Fit, Histograms, Manifest
+
+POSSIBLE_SPAM = "Possible spam"
+
+# What an ordinary night may add. `scripts/bench waves` measures the effect of a change here.
+DEVIATIONS = 2.5
+DRIFT = 0.02
+FEW_ACCOUNTS = 3
+
+_STAGES: dict[CleaningStage, str] = {"read": "", "spam_removed": " after spam removal"}
+
+
+class _Bulge(NamedTuple):
+    surprise: float
+    """The rise as a multiple of what an ordinary night allows."""
+    low: int
+    high: int
+    before: int
+    now: int
+
+
+def fit_lines(histograms: Histograms) -> dict[str, Fit]:
+    """The paper's regression: holders against their number of papers, both in log10."""
+    fits = {}
+    for holder, histogram in histograms:
+        if len(histogram) > 1:
+            x, y = np.log10(sorted(histogram.items())).T
+            slope, intercept = np.polyfit(x, y, 1)
+            error = np.mean((y - slope * x - intercept) ** 2)
+            fits[holder] = Fit(slope=slope, intercept=intercept, mean_squared_error=error)
+    return fits
+
+
+def spam_warning(before: Manifest, now: Manifest) -> str | None:
+    """What has risen more than the growth of the site and one busy account would explain."""
+    if signs := [*_more_removed(before, now), *_bulges(before, now)]:
+        return f"{POSSIBLE_SPAM} since run {before.id}: {'; '.join(signs)}."
+    return None
+
+
+def _cleaned_alike(before: Manifest, now: Manifest) -> bool:
+    """Otherwise what spam removal leaves has changed for a reason that is known."""
+    return before.audit == now.audit and "linkouts" in before.inputs.keys() & now.inputs
+
+
+def _growth(before: Manifest, now: Manifest) -> float:
+    stage: CleaningStage = "spam_removed" if _cleaned_alike(before, now) else "read"
+    return max(1, now.counts[stage].posts / before.counts[stage].posts)
+
+
+def _more_removed(before: Manifest, now: Manifest) -> Iterator[str]:
+    if _cleaned_alike(before, now):
+        was, is_ = (m.counts["read"].posts - m.counts["spam_removed"].posts for m in (before, now))
+        largest_library = max(before.papers_per["read"].user)
+        if is_ > was * (_growth(before, now) + DRIFT) + largest_library:
+            yield f"spam removal dropped {is_:,} posts, up from {was:,}"
+
+
+def _bulges(before: Manifest, now: Manifest) -> Iterator[str]:
+    """Automated accounts resemble each other, so they pile up in one part of a histogram.
+
+    That moves the slope and error too, but so does one honest library at the end of the tail.
+    """
+    growth = _growth(before, now)
+    stages = list(_STAGES)[: 1 + _cleaned_alike(before, now)]
+    for holder in Histograms.model_fields:
+        found = []
+        for stage in stages:
+            was, is_ = (getattr(m.papers_per[stage], holder) for m in (before, now))
+            largest_share = max(before.papers_per[stage].user) / before.counts[stage].posts
+            spare = FEW_ACCOUNTS if holder == "user" else largest_share * sum(was.values())
+            found.append((_largest_bulge(was, is_, growth, spare), stage))
+        bulge, stage = max(found)
+        if bulge.surprise > 1:
+            size = f"{bulge.low:,}" + (f" to {bulge.high:,}" if bulge.high > bulge.low else "")
+            yield (
+                f"{bulge.now:,} {holder}s hold {size} paper{'s' * (bulge.high > 1)}"
+                f"{_STAGES[stage]}, up from {bulge.before:,}"
+                + _fit_change(*(m.fits.get(stage, {}).get(holder) for m in (before, now)))
+            )
+
+
+def _largest_bulge(
+    before: Mapping[int, int], now: Mapping[int, int], growth: float, spare: float
+) -> _Bulge:
+    """Scan ranges of sizes, from a single size to a factor of 16."""
+    sizes = np.array(sorted({*before, *now}))
+    was, is_ = (
+        np.cumsum([0, *(counts.get(size, 0) for size in sizes)]) for counts in (before, now)
+    )
+    starts = np.arange(len(sizes))
+    ends = np.searchsorted(sizes, np.outer([1, 1.25, 2, 4, 16], sizes), side="right")
+    old, new = was[ends] - was[starts], is_[ends] - is_[starts]
+    allowed = DEVIATIONS * np.sqrt(old + 1) + DRIFT * old + spare
+    surprise = (new - growth * old) / allowed
+    width, start = worst = np.unravel_index(surprise.argmax(), surprise.shape)
+    low, high = sizes[start], sizes[ends[width, start] - 1]
+    return _Bulge(surprise[worst], *map(int, (low, high, old[worst], new[worst])))
+
+
+def _fit_change(before: Fit | None, now: Fit | None) -> str:
+    if before is None or now is None:
+        return ""
+    return (
+        f" (slope {before.slope:.2f} to {now.slope:.2f}, "
+        f"mean squared error {before.mean_squared_error:.3f} to {now.mean_squared_error:.3f})"
+    )
