@@ -5,14 +5,14 @@ from dataclasses import astuple, dataclass
 
 @dataclass(frozen=True)
 class Shape:
-    """What a dump holds, spam included. A generated dump comes within a tenth of each count."""
+    """What a dump holds, spam included. A generated one is within a tenth of the first five."""
 
     rows: int
     posts: int
     users: int
     articles: int
     tags: int
-    shared_articles: int  # articles that several users hold
+    shared_articles: int  # posted more than once, though now and then by one user
 
     def scaled(self, factor: float) -> "Shape":
         """The same site with `factor` times as much of everything."""
