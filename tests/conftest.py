@@ -1,3 +1,5 @@
+from collections import namedtuple
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -5,6 +7,8 @@ import pytest
 from tagnet_spark.settings.engine import EngineSettings
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+Outcome = namedtuple("Outcome", "status out err")
 
 
 @pytest.fixture(scope="session")
@@ -27,3 +31,22 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("needs the real corpora in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture
+def tagnet(sc, monkeypatch, capsys):
+    """The command line, in this process and on the shared Spark context."""
+    from tagnet_spark.cli.main import main
+    from tagnet_spark.spark.failures import plain_failures
+
+    @contextmanager
+    def shared_context(settings, verbose):
+        with plain_failures():
+            yield sc
+
+    def call(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return Outcome(status, *capsys.readouterr())
+
+    monkeypatch.setattr("tagnet_spark.spark.session.spark_context", shared_context)
+    return call

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from pyspark import RDD
 
-from tagnet_spark.kernels.arrays import Codes, Longs, renumber
+from tagnet_spark.kernels.arrays import Codes, Longs, renumber, split_sorted
 from tagnet_spark.kernels.names import Named, Names
 from tagnet_spark.kernels.rows import Rows
 from tagnet_spark.spark.blocks import lookup
@@ -71,6 +71,5 @@ def split_by_user(rows: Rows, user_bounds: Longs) -> Iterator[tuple[int, Rows]]:
 
 
 def _positions_by_shard(codes: Codes, bounds: Longs) -> list[Codes]:
-    used = renumber(codes)[0]
-    parts = np.split(used, np.searchsorted(used, bounds[1:-1]))
+    parts = split_sorted(renumber(codes)[0], bounds)
     return [part - np.int32(start) for part, start in zip(parts, bounds, strict=False)]

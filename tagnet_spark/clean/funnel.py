@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from pyspark import RDD
+
 from tagnet_spark.clean.corpus import Corpora
 from tagnet_spark.clean.prune import prune
 from tagnet_spark.clean.spam import Marked
@@ -28,13 +30,14 @@ def clean(sources: Sources, settings: Settings, progress: Progress) -> Cleaned:
         unpruned = marked.unpruned()
     with progress.stage("prune singlets"):
         pruned, rounds = prune(unpruned, settings.block_rows)
+    stages: dict[CleaningStage, RDD[Rows]] = {
+        "read": marked.shards.map(lambda shard: shard.rows),
+        "spam_removed": marked.shards.map(Marked.without_spam),
+        "automatic_tags_removed": unpruned.rows.map(Rows.tagged),
+        "pruned": pruned.rows.map(Rows.tagged),
+    }
     with progress.stage("count"):
-        surveys: dict[CleaningStage, Survey] = {
-            "read": survey(marked.shards.map(lambda shard: shard.rows)),
-            "spam_removed": survey(marked.shards.map(Marked.without_spam)),
-            "automatic_tags_removed": survey(unpruned.rows.map(Rows.tagged)),
-            "pruned": survey(pruned.rows.map(Rows.tagged)),
-        }
+        surveys = {stage: survey(rows, marked.bounds) for stage, rows in stages.items()}
     marked.shards.unpersist()
     if cause := _why_nothing_is_left(surveys, load_method(settings.method).reads_pruned):
         raise InputError(f"{sources.inputs.posts}: nothing is left after cleaning: {cause}")

@@ -1,15 +1,18 @@
 """Singlet pruning, to a fixed point."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 from pyspark import RDD
 
 from tagnet_spark.clean.corpus import Corpus, split_by_user
-from tagnet_spark.kernels.arrays import Longs, distinct, unpack
+from tagnet_spark.kernels.arrays import Codes, Longs, distinct, find, split_sorted, unpack
 from tagnet_spark.kernels.rows import NO_TIME, UNTAGGED, Rows
-from tagnet_spark.kernels.singlets import drop_lone_docs, drop_lone_groups, prune_whole
-from tagnet_spark.spark.blocks import exchange, keep
+from tagnet_spark.kernels.singlets import holdings_by_doc, prune_round, prune_whole, shared_docs
+from tagnet_spark.spark.blocks import detach, exchange, keep
+
+ROUNDS_PER_PLAN = 4
 
 
 def prune(corpus: Corpus, block_rows: int) -> tuple[Corpus, list[int]]:
@@ -21,7 +24,8 @@ def prune(corpus: Corpus, block_rows: int) -> tuple[Corpus, list[int]]:
     rows = corpus.rows.map(Rows.tagged)
     left = [rows.map(len).sum()]
     while left[-1] > block_rows:
-        before, rows = rows, keep(_round(rows, corpus.bounds.user))
+        before, rows = rows, _round(rows, corpus.bounds.doc)
+        rows = keep(detach(rows) if len(left) % ROUNDS_PER_PLAN == 0 else rows)
         count = rows.map(len).sum()
         before.unpersist()
         if count == left[-1]:
@@ -34,17 +38,17 @@ def prune(corpus: Corpus, block_rows: int) -> tuple[Corpus, list[int]]:
     return replace(corpus, rows=keep(restored)), left
 
 
-def _round(rows: RDD[Rows], user_bounds: Longs) -> RDD[Rows]:
-    """Each round starts from a shuffle, so a task's plan never grows, yet lost blocks can be
-    computed again, which a local checkpoint would not allow."""
-    shards = len(user_bounds) - 1
-    by_doc = rows.flatMap(lambda block: enumerate(block.split(block.doc % shards, shards)))
-    by_user = exchange(by_doc, shards).flatMap(
-        lambda pieces: split_by_user(drop_lone_docs(Rows.concat(pieces)), user_bounds)
-    )
-    return exchange(by_user, shards).map(
-        lambda pieces: drop_lone_groups(Rows.concat(pieces).canonical())
-    )
+def _round(rows: RDD[Rows], doc_bounds: Longs) -> RDD[Rows]:
+    """Only document codes travel: each is judged in one shard, which tells all its holders."""
+    shards = rows.getNumPartitions()
+
+    def judge(holdings: list[Codes]) -> Iterator[tuple[int, Codes]]:
+        shared = shared_docs(np.concatenate(holdings))
+        return enumerate(distinct(docs[find(shared, docs) >= 0]) for docs in holdings)
+
+    asked = rows.flatMap(lambda block: enumerate(split_sorted(holdings_by_doc(block), doc_bounds)))
+    verdicts = exchange(exchange(asked, shards).flatMap(judge), shards)
+    return rows.zip(verdicts).map(lambda pair: prune_round(pair[0], np.concatenate(pair[1])))
 
 
 def _finish(rows: RDD[Rows], user_bounds: Longs) -> tuple[RDD[Rows], list[int]]:
@@ -58,6 +62,6 @@ def _finish(rows: RDD[Rows], user_bounds: Longs) -> tuple[RDD[Rows], list[int]]:
 def _with_libraries(kept: Rows, unpruned: Rows) -> Rows:
     """Add the posts that pruning dropped, untagged: a list must still leave them out."""
     posts = distinct(unpruned.post)
-    user, doc = unpack(posts[~np.isin(posts, distinct(kept.post), assume_unique=True)])
+    user, doc = unpack(posts[find(distinct(kept.post), posts) < 0])
     dropped = Rows(user, np.full_like(user, UNTAGGED), doc, np.full(len(user), NO_TIME))
-    return Rows.concat([kept, dropped]).canonical()
+    return kept.with_untagged(dropped)

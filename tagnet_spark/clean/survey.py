@@ -7,15 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from pyspark import RDD
 
+from tagnet_spark.clean.corpus import Bounds
 from tagnet_spark.kernels.arrays import (
     Codes,
     Integers,
     Longs,
     distinct,
     pack,
-    renumber,
     run_bounds,
-    split_positions,
+    split_sorted,
+    unpack,
 )
 from tagnet_spark.kernels.rows import Rows
 from tagnet_spark.spark.blocks import exchange
@@ -31,10 +32,10 @@ class _Piece(NamedTuple):
     group_sizes: Counter[int]
 
 
-def survey(rows: RDD[Rows]) -> Survey:
+def survey(rows: RDD[Rows], bounds: Bounds) -> Survey:
     """Count sharded, canonical rows. What reaches the driver is one number per distinct size."""
     shards = rows.getNumPartitions()
-    tallies = exchange(rows.flatMap(lambda block: _scatter(block, shards)), shards).map(_tally)
+    tallies = exchange(rows.flatMap(lambda block: _scatter(block, bounds)), shards).map(_tally)
     docs, *sizes = zip(*tallies.collect(), strict=True)
     user, tag, group = (dict(sorted(sum(parts, Counter[int]()).items())) for parts in sizes)
     counts = Counts(
@@ -48,13 +49,13 @@ def survey(rows: RDD[Rows]) -> Survey:
     return Survey(counts=counts, papers_per=Histograms(user=user, tag=tag, group=group))
 
 
-def _scatter(rows: Rows, shards: int) -> Iterator[tuple[int, _Piece]]:
-    docs, tag_docs = renumber(rows.doc)[0], distinct(pack(rows.tag, rows.doc))
-    by_doc = split_positions(docs % shards, shards)
-    by_tag = split_positions((tag_docs >> 32) % shards, shards)
-    sizes = _run_sizes(distinct(rows.post) >> 32), _run_sizes(rows.group)
-    for shard in range(shards):
-        yield shard, _Piece(docs[by_doc[shard]], tag_docs[by_tag[shard]], *sizes)
+def _scatter(rows: Rows, bounds: Bounds) -> Iterator[tuple[int, _Piece]]:
+    posts = distinct(rows.post)
+    docs = split_sorted(distinct(unpack(posts)[1]), bounds.doc)
+    tag_docs = split_sorted(distinct(pack(rows.tag, rows.doc)), bounds.tag << 32)
+    sizes = _run_sizes(posts >> 32), _run_sizes(rows.group)
+    for shard, parts in enumerate(zip(docs, tag_docs, strict=True)):
+        yield shard, _Piece(*parts, *sizes)
         sizes = Counter(), Counter()
 
 

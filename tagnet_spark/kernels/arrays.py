@@ -37,7 +37,7 @@ def run_bounds(values: Integers) -> Longs:
 def distinct(values: NDArray[Integer]) -> NDArray[Integer]:
     """The sorted distinct values. On long arrays, sorting beats `np.unique`'s hash table."""
     ordered = np.sort(values)
-    return ordered[starts_run(ordered)]
+    return ordered.compress(starts_run(ordered))
 
 
 def renumber(codes: Integers) -> tuple[Codes, Codes]:
@@ -63,6 +63,11 @@ def spans(starts: Integers, ends: Integers) -> Longs:
     sizes = (ends - starts).astype(np.int64)
     shifts = ends.astype(np.int64) - np.cumsum(sizes)
     return np.repeat(shifts, sizes) + np.arange(sizes.sum(), dtype=np.int64)
+
+
+def split_sorted(ordered: NDArray[Integer], bounds: Longs) -> list[NDArray[Integer]]:
+    """Cut a sorted array into the ranges from each bound up to the next."""
+    return np.split(ordered, np.searchsorted(ordered, bounds[1:-1]))
 
 
 def split_positions(parts: Integers, count: int) -> list[Longs]:

@@ -43,6 +43,8 @@ class Rows:
         return len(self.user)
 
     def __getitem__(self, which: Mask | Integers | slice) -> Self:
+        if isinstance(which, np.ndarray) and which.dtype == np.bool_:
+            which = np.flatnonzero(which)  # a mask would be scanned again for each column
         return type(self)(self.user[which], self.tag[which], self.doc[which], self.time[which])
 
     @property
@@ -69,7 +71,15 @@ class Rows:
 
     def untag(self, which: Mask) -> Self:
         """Take some rows out of their groups, leaving them in their owners' libraries."""
-        return replace(self, tag=np.where(which, UNTAGGED, self.tag)).canonical()
+        which = which | (self.tag == UNTAGGED)
+        moved = self[which]
+        untagged = replace(moved, tag=np.full_like(moved.tag, UNTAGGED)).canonical()
+        return self[~which].with_untagged(untagged)
+
+    def with_untagged(self, untagged: Self) -> Self:
+        """Merge canonical untagged rows into these tagged ones, without sorting them again."""
+        both = self.concat([untagged, self])
+        return both[np.argsort(both.user, kind="stable")]
 
     def canonical(self) -> Self:
         """Sorted by user, tag and document. Of repeated rows, the earliest time stays."""

@@ -2,21 +2,24 @@
 
 import numpy as np
 
-from tagnet_spark.kernels.arrays import run_bounds
+from tagnet_spark.kernels.arrays import Codes, distinct, run_bounds, starts_run, unpack
 from tagnet_spark.kernels.rows import Rows
 
 
-def drop_lone_docs(rows: Rows) -> Rows:
-    """Drop documents held by one user. Needs all the rows of each document, in any order."""
-    some_holder = np.empty(rows.doc.max(initial=0) + 1, dtype=np.int32)
-    some_holder[rows.doc] = rows.user
-    shared = np.zeros(len(some_holder), dtype=np.bool_)
-    shared[rows.doc[some_holder[rows.doc] != rows.user]] = True
-    return rows[shared[rows.doc]]
+def holdings_by_doc(rows: Rows) -> Codes:
+    """Each document once for each user who holds it, in order."""
+    return np.sort(unpack(distinct(rows.post))[1])
 
 
-def drop_lone_groups(rows: Rows) -> Rows:
-    """Drop groups of one document. Needs all the rows of each group, in canonical order."""
+def shared_docs(holdings: Codes) -> Codes:
+    """The documents with more than one holder."""
+    ordered = np.sort(holdings)
+    return distinct(ordered[~starts_run(ordered)])
+
+
+def prune_round(rows: Rows, shared: Codes) -> Rows:
+    """Drop the documents that are not shared, and then the groups of one document."""
+    rows = rows[np.isin(rows.doc, shared, kind="table")]
     sizes = np.diff(run_bounds(rows.group))
     return rows[np.repeat(sizes > 1, sizes)]
 
@@ -24,7 +27,7 @@ def drop_lone_groups(rows: Rows) -> Rows:
 def prune_whole(rows: Rows) -> tuple[Rows, list[int]]:
     """The fixed point of a whole corpus, and the rows left after each round that dropped any."""
     left: list[int] = []
-    while len(pruned := drop_lone_groups(drop_lone_docs(rows))) < len(rows):
+    while len(pruned := prune_round(rows, shared_docs(holdings_by_doc(rows)))) < len(rows):
         rows = pruned
         left.append(len(rows))
     return rows, left

@@ -44,6 +44,15 @@ def exchange(pieces: RDD[tuple[int, Block]], shards: int) -> RDD[list[Block]]:
     return pieces.mapPartitionsWithIndex(stamp).partitionBy(shards, int).mapPartitions(receive)
 
 
+def detach(blocks: RDD[Block]) -> RDD[Block]:
+    """Pass sharded blocks through a shuffle, so that later tasks do not carry the plan so far.
+
+    Unlike with a local checkpoint, blocks lost with an executor can still be computed again.
+    """
+    to_self = blocks.mapPartitionsWithIndex(lambda shard, own: ((shard, block) for block in own))
+    return exchange(to_self, blocks.getNumPartitions()).map(itemgetter(0))
+
+
 def lookup(
     blocks: RDD[Block],
     ask: Callable[[Block], Sequence[Question]],
