@@ -15,11 +15,12 @@ def names(things: str) -> tuple[str, ...]:
 
 
 USER = (*names("user"), *names("owner member customer account"), "uid login")
-DOC = (
-    *names("doc document item resource"),
-    *names("article paper movie artist book product track song bookmark content"),
-    *("iid", "doi", "isbn", "url"),
-)
+_ANY = names("doc document item resource")
+_KINDS = names("article paper movie artist book product track song bookmark content")
+_DOC_IDS = (_ANY[0], _KINDS[0], _ANY[1])
+_DOC_WORDS = (*_KINDS[1:], *_ANY[2:], "iid", "doi", "isbn", "url")
+DOC = (*_DOC_IDS, *_DOC_WORDS)
+OWN_ID = (*_DOC_IDS, "id", *_DOC_WORDS)  # in a table of documents, a plain `id` can be theirs
 TAG = ("tag", "tags", "tagname tagvalue", "tagid", *names("keyword label"))
 TIME = (
     *("timestamp", "datetime", "date", "time", "ts epoch unixtime timestampms"),

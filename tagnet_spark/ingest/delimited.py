@@ -88,9 +88,13 @@ class Delimited:
 
     def _gather(self, batch: list[Row]) -> Records:
         faults, lines, rows = [], [], []
+        unquotable = len(self.delimiter) > 1 and "tag" in self.places
         for line, raw, cells in batch:
             if isinstance(cells, Fault):
                 faults.append(cells)
+            elif unquotable and len(cells) >= self.width:
+                lines.append(line)
+                rows.append(self._split_around_tag(raw[:-1].decode()))
             elif len(cells) == self.width or self._fits(cells):
                 lines.append(line)
                 rows.append(cells)
@@ -106,6 +110,11 @@ class Delimited:
         return Records(
             columns, np.array(lines, np.intp), last_line, faults, lambda at: printable(texts[at])
         )
+
+    def _split_around_tag(self, text: str) -> list[str]:
+        """MovieLens's `::` has no quoting, so the tag keeps any colons that are left over."""
+        *before, rest = text.split(self.delimiter, self.places["tag"])
+        return before + rest.rsplit(self.delimiter, self.width - len(before) - 1)
 
     def _fits(self, cells: list[str]) -> bool:
         """Whether the row only lacks unused cells at its end, or only has empty ones to spare."""

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagnet_spark.ingest.columns import DOC, TAG, TIME, USER, Columns
+from tagnet_spark.ingest.columns import DOC, OWN_ID, TAG, TIME, USER, Columns
 from tagnet_spark.ingest.dump import LINKOUTS, WHO_POSTED_WHAT
 from tagnet_spark.ingest.layout import Kind
 from tagnet_spark.ingest.records import Records
@@ -17,7 +17,6 @@ from tagnet_spark.ingest.times import convert_times
 from tagnet_spark.settings.input import InputSettings
 
 _ASCII_SPACE = "".join(filter(str.isspace, map(chr, range(128))))
-_OWN_ID = (DOC[0], "id", *DOC[1:])  # in a table of documents, plain `id` is the document's
 _SITES = {
     "DOI": "https://doi.org/",
     "PMID": "https://pubmed.ncbi.nlm.nih.gov/",
@@ -33,12 +32,12 @@ def posts(settings: InputSettings) -> Kind:
 
 
 def linkouts(settings: InputSettings) -> Kind:
-    columns = Columns({"doc": _OWN_ID}, (), settings.linkout_columns, "--linkout-columns")
+    columns = Columns({"doc": OWN_ID}, (), settings.linkout_columns, "--linkout-columns")
     return Kind("linkouts", columns, _side_table(settings), _convert_linkouts, dump=LINKOUTS)
 
 
 def titles(settings: InputSettings) -> Kind:
-    usual = {"doc": _OWN_ID, "title": ("title", "rawtitle", "name", "label")}
+    usual = {"doc": OWN_ID, "title": ("title", "rawtitle", "name", "label")}
     columns = Columns(usual, (), settings.title_columns, "--title-columns")
     return Kind("titles", columns, _side_table(settings), _convert_titles)
 

@@ -12,7 +12,8 @@ from tagnet_spark.ingest.files import reading
 from tagnet_spark.ingest.layout import Kind
 from tagnet_spark.ingest.records import Fault, Records
 
-TABLE_ROWS = 1_000_000
+_TABLE_ROWS = 1_000_000
+_TABLE_BYTES = 256 << 20
 _SAMPLE_SIZE = 512
 
 
@@ -41,7 +42,7 @@ class Tally:
                     self._count(records, strict=kind.settings.max_malformed == 0)
                     if self.fatal_fault:
                         return
-                    if sum(map(len, pending)) >= TABLE_ROWS:
+                    if _is_full(pending):
                         yield self._finish(pending, kind)
                         pending = []
         except InputError as error:
@@ -63,6 +64,11 @@ class Tally:
         ids = [role for role in kind.columns.required if role in table.column_names]
         self.samples.append((len(table), table.select(ids).take(picks).to_pydict()))
         return table
+
+
+def _is_full(tables: list[pa.Table]) -> bool:
+    size: int = sum(table.get_total_buffer_size() for table in tables)
+    return sum(map(len, tables)) >= _TABLE_ROWS or size >= _TABLE_BYTES
 
 
 def lines_above(tallies: Sequence[Tally]) -> list[int]:

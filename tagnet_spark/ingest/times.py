@@ -16,6 +16,7 @@ TIME = pa.timestamp("us", "UTC")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NUMBER = re.compile(r"-?\d{1,19}([.,]\d+)?")
+_DAY_NUMBER = re.compile(r"[34]\d{4}[.,]\d*[1-9]\d*")  # 1982 to 2036, with a time of day
 _YEAR_LAST = re.compile(r"(?<![\d./:-])(\d\d?)[./-] ?(\d\d?)[./-] ?(\d{4}|\d\d)(?!\d)")
 _NO_TIME = {"", "na", "n/a", "nan", "nat", "none", "null", "\\n"}
 # An epoch counts seconds below the first of these, then milli-, micro- and nanoseconds.
@@ -23,7 +24,7 @@ _UNIT_BOUNDS = np.array([10**11, 10**14, 10**17])
 
 
 class AmbiguousDateError(ValueError):
-    """A date that reads one way with the day first and another with the month first."""
+    """A time with two readings, such as a date that could have its day or its month first."""
 
 
 def convert_times(records: Records, date_order: str | None) -> None:
@@ -49,6 +50,11 @@ def parse_time(text: str, date_order: str | None) -> int | None:
     text = text.strip()
     if text.lower() in _NO_TIME:
         return None
+    if _DAY_NUMBER.fullmatch(text):
+        raise AmbiguousDateError(
+            f"{text!r} looks like a spreadsheet's day number: format the column as a date, "
+            "or leave it out with --columns"
+        )
     if _NUMBER.fullmatch(text):
         number = Decimal(text.replace(",", "."))
         unit = sum(abs(number) >= bound for bound in _UNIT_BOUNDS.tolist())

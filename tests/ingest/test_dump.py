@@ -129,6 +129,12 @@ def test_an_endless_line_is_refused_without_being_held(save):
         read_in_parts(path, 1, max_malformed=0.9)
 
 
+def test_whole_pieces_without_a_sound_row(read, monkeypatch):
+    monkeypatch.setattr(parts, "PIECE_BYTES", 64)
+    junk = b"junk\n" * 50
+    assert read(junk + ROW + junk + ROW + junk, max_malformed=0.99) == oracle(ROW * 2)
+
+
 def test_malformed_rows_are_tolerated_up_to_the_share(read):
     dump = b"junk\n" + ROW * 8 + b"7|ann|never|x\n"
     assert len(read(dump, max_malformed=0.2)) == 8

@@ -108,10 +108,10 @@ def test_columns_can_be_skipped(read):
 
 
 def test_movielens_10m(read):
-    text = '15::4973::"excellent!::1139045764\n20::1::a, b: c::1139045764\n'
+    text = '15::4973::"excellent!::1139045764\n20::1:::a, b::c:::1139045764\n'
     assert read(text, delimiter="::", columns="user,doc,tag,time") == [
         ("15", "4973", '"excellent!', WHEN),
-        ("20", "1", "a, b: c", WHEN),
+        ("20", "1", ":a, b::c:", WHEN),
     ]
 
 
@@ -145,6 +145,7 @@ def test_an_unclosed_quote_costs_one_row(read):
         ("user,doc,tag\n1,2,a,b\n", {}, "line 2: the table has 3 fields, and this row has 4"),
         ('user,doc,tag\n1,2,"a\nb"\n1,2,"c\n', {}, "line 4: a quoted field is not closed"),
         ("user,doc,tag,note\n1,2,a,\n,,,\n,,,x\n", {}, "line 4: the user is empty"),
+        ("user,doc,tag,time\n1,2,a,45323.41\n", {}, "line 2: .*spreadsheet's day number"),
         ("user,doc,tag\n1,,a\n", {}, "line 2: the doc is empty"),
         (b"user,doc,tag\n1,2,caf\xe9\n", {}, "line 2: .*--encoding"),
         (b"user,doc,tag\n1,2,\x81\n", {"encoding": "cp1252"}, "line 2: .*0x81"),
@@ -227,6 +228,15 @@ def test_json_numbers_keep_their_digits_and_keys_may_be_absent(read):
     assert read(text) == [("12345678901234567890", "1.10", "", None), ("1", "2", "a", None)]
 
 
+@pytest.mark.parametrize(
+    "value", [date(2006, 2, 4), datetime(2006, 2, 4), 1139011200, 1139011200.0]
+)
+def test_parquet_times(tmp_path, rows_of, value):
+    columns = {"user": [1, 1], "doc": [2, 2], "tag": [None, None], "time": [None, value]}
+    pq.write_table(pa.table(columns), tmp_path / "posts")
+    assert [row[3] for row in rows_of(tmp_path)] == [None, datetime(2006, 2, 4, tzinfo=UTC)]
+
+
 def test_parquet_of_any_fitting_type(tmp_path, rows_of):
     columns = {
         "User ID": pa.array([7.0, 1e15]),
@@ -248,7 +258,14 @@ def test_parquet_of_any_fitting_type(tmp_path, rows_of):
 
 
 @pytest.mark.parametrize(
-    "content", ["007\n8\n", "id\n007\n8\n", "Movies\n\nmovieId;imdbId\n007;1\n8;2\n"]
+    "content",
+    [
+        "007\n8\n",
+        "id\n007\n8\n",
+        "id,movieId\n1,007\n2,8\n",
+        "artist,id\na,007\nb,8\n",
+        "Movies\n\nmovieId;imdbId\n007;1\n8;2\n",
+    ],
 )
 def test_any_table_of_legitimate_ids(read, content):
     assert read(content, kinds.linkouts, delimiter="::") == [("007", None), ("8", None)]
