@@ -58,7 +58,7 @@ def judge(lists: Iterable[pa.Table], hidden: Named, cutoff: int) -> pa.Table:
 
 def _codes(column: pa.DictionaryArray, names: pa.Array) -> Codes:
     codes = np.append(codes_in(names, column.dictionary), np.int32(UNTAGGED))
-    return codes[np.asarray(column.indices.fill_null(-1))]
+    return codes.take(np.asarray(column.indices.fill_null(-1), dtype=np.int64))
 
 
 def _locate(targets: Longs, keys: Longs) -> tuple[Longs, Longs]:

@@ -46,17 +46,6 @@ class Scratch(NamedTuple):
     weights: Floats
 
 
-class Flow(NamedTuple):
-    """A sparse vector over the nodes, and the scratch space in which `spread` multiplies it."""
-
-    values: Floats
-    nodes: Codes
-    """Starts with the nodes that have a value."""
-    sent: Floats
-    doc_values: Floats
-    docs: Codes
-
-
 @njit(cache=True)
 def build(sets: Sets, starts: Longs, ends: Longs, slots: Codes) -> Graph:
     """The graph of the sets in some ranges, of which the first is the user's own.
@@ -143,74 +132,17 @@ def pick_by_cosine(graph: Graph, targets: Longs, best: Best) -> None:
 
 
 @njit(cache=True)
-def strengths(graph: Graph) -> Floats:
-    """The sum of each node's edge weights; exactly zero for a node without edges."""
-    mass = np.zeros(len(graph.holders.indptr) - 1)
-    for node in range(len(graph.groups)):
-        for doc in members(graph.docs, node):
-            mass[doc] += graph.norms[node]
-    totals = np.zeros(len(graph.groups))
-    for node in range(len(graph.groups)):
-        for doc in members(graph.docs, node):
-            totals[node] += (mass[doc] - graph.norms[node]) * graph.norms[node]
-    return totals
-
-
-@njit(cache=True)
-def empty_flow(graph: Graph) -> Flow:
-    nodes, docs = len(graph.groups), len(graph.holders.indptr) - 1
-    return Flow(
-        np.zeros(nodes),
-        np.empty(nodes + 1, dtype=np.int32),
-        np.zeros(nodes),
-        np.zeros(docs),
-        np.empty(docs + 1, dtype=np.int32),
-    )
-
-
-@njit(cache=True)
-def spread(graph: Graph, flow: Flow, count: int) -> int:
-    """Multiply a flow over `count` nodes by the edge weights, and return its new count."""
-    values, sent = flow.values, flow.sent
-    for node in flow.nodes[:count]:
-        sent[node], values[node] = max(values[node], 0.0) * graph.norms[node], 0
-    docs = flow.docs[: _push(graph.docs, flow.nodes[:count], sent, flow.doc_values, flow.docs)]
-    count = _push(graph.holders, docs, flow.doc_values, values, flow.nodes)
-    for doc in docs:
-        flow.doc_values[doc] = 0
-    for node in flow.nodes[:count]:
-        # What a node sent to each of its documents came back to it, as if by a self-loop.
-        values[node] = (values[node] - sent[node] * graph.sizes[node]) * graph.norms[node]
-        sent[node] = 0
-    return count
-
-
-@njit(cache=True)
-def _push(sets: Sets, sources: Codes, amounts: Floats, totals: Floats, touched: Codes) -> int:
-    """Add each source's amount to its members' totals; list those in `touched` and count them."""
-    count = 0
-    for source in sources:
-        amount = amounts[source]
-        if amount > 0:
-            for item in members(sets, source):
-                touched[count] = item
-                count += totals[item] == 0
-                totals[item] += amount
-    return count
-
-
-@njit(cache=True)
-def drain(graph: Graph, flow: Flow, count: int, best: Best, row: int) -> None:
-    """Choose the neighbours' groups with the highest values, and leave the flow empty."""
+def drain(graph: Graph, values: Floats, reached: Codes, best: Best, row: int) -> None:
+    """Choose the neighbours' groups with the highest values, and set those reached to zero."""
     nodes, scores, size = best.nodes[row], best.scores[row], 0
-    for node in flow.nodes[:count]:
+    for node in reached:
         if node >= graph.own:
-            score = settle(flow.values[node])
+            score = settle(values[node])
             if score > 0 and score >= scores[-1]:
                 size = offer(nodes, scores, size, node, score)
     # Rounded scores decide the order, but sums of them would split documents that tie.
     for place in range(size):
-        scores[place] = flow.values[nodes[place]]
+        scores[place] = values[nodes[place]]
     best.sizes[row] = size
-    for node in flow.nodes[:count]:
-        flow.values[node] = 0
+    for node in reached:
+        values[node] = 0

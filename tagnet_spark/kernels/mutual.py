@@ -7,16 +7,7 @@ from numba import njit, types
 from numba.extending import intrinsic
 
 from tagnet_spark.kernels.arrays import Codes, Floats, Longs
-from tagnet_spark.kernels.graph import (
-    Best,
-    Graph,
-    drain,
-    edges,
-    empty_flow,
-    empty_scratch,
-    spread,
-    strengths,
-)
+from tagnet_spark.kernels.graph import Best, Graph, Scratch, drain, edges, empty_scratch
 from tagnet_spark.kernels.hypergeometric import surprise, surprise_bound, weighted_surprise
 from tagnet_spark.kernels.top import offer, settle
 
@@ -103,19 +94,38 @@ def _popcount(_context: Any, _word: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, words: builder.ctpop(words[0])
 
 
-@njit(cache=True, error_model="numpy")
-def pick_by_weighted_mutual(graph: Graph, targets: Longs, best: Best) -> None:
-    """Choose by the coefficient with sums of weights in place of counts.
+@njit(cache=True)
+def pick_by_weighted_mutual(graph: Graph, targets: Longs, best: Best, threshold: float) -> None:
+    """Choose by the coefficient of fuzzy sets, to which each node belongs by its cosine.
 
-    A degree becomes the sum of a node's weights, and a shared neighbour counts the product of its
-    two. Chance then expects an overlap of a * b / total, just as it does without weights.
+    A set's size is the sum of its weights, and a common member counts by the smaller of its two.
+    A node is in its own set with weight 1, so the edge between the pair itself counts as well.
     """
-    total, strength, flow = len(graph.groups), strengths(graph), empty_flow(graph)
+    total = len(graph.groups)
+    near, far = empty_scratch(graph), empty_scratch(graph)
+    sizes = np.empty(total)
+    for node in range(total):
+        sizes[node] = near.weights[: _fuzzy_set(graph, node, threshold, near)].sum()
+    shared, reached = np.zeros(total), np.empty(total + 1, dtype=np.int32)
     for row in range(len(targets)):
-        target = targets[row]
-        flow.nodes[0], flow.values[target] = target, 1
-        count = spread(graph, flow, spread(graph, flow, 1))
-        for node in flow.nodes[:count]:
-            shared = flow.values[node]
-            flow.values[node] = weighted_surprise(total, strength[target], strength[node], shared)
-        drain(graph, flow, count, best, row)
+        count = 0
+        for member in range(_fuzzy_set(graph, targets[row], threshold, near)):
+            for edge in range(_fuzzy_set(graph, near.others[member], threshold, far)):
+                node = reached[count] = far.others[edge]
+                count += shared[node] == 0
+                shared[node] += min(near.weights[member], far.weights[edge])
+        for node in reached[:count]:
+            shared[node] = weighted_surprise(total, sizes[targets[row]], sizes[node], shared[node])
+        drain(graph, shared, reached[:count], best, row)
+
+
+@njit(cache=True)
+def _fuzzy_set(graph: Graph, node: int, threshold: float, scratch: Scratch) -> int:
+    """List the node's edges that are heavy enough, and then the node itself; return how many."""
+    _, others, weights = scratch
+    count = 0
+    for edge in range(edges(graph, node, scratch)):
+        others[count], weights[count] = others[edge], weights[edge]
+        count += weights[edge] >= threshold
+    others[count], weights[count] = node, 1
+    return count + 1

@@ -9,11 +9,12 @@ from tagnet_spark.settings.model import Settings
 
 
 def _pick(graph: Graph, targets: Longs, best: Best, settings: Settings) -> None:
+    threshold = float(settings.mutual_threshold)
     if settings.mutual_weighted:
-        pick_by_weighted_mutual(graph, targets, best)
+        pick_by_weighted_mutual(graph, targets, best, threshold)
     else:
         table = log_factorials(len(graph.groups))
-        pick_by_mutual(graph, targets, best, float(settings.mutual_threshold), table, BLOCK_WORDS)
+        pick_by_mutual(graph, targets, best, threshold, table, BLOCK_WORDS)
 
 
 METHOD = graph_method(_pick)

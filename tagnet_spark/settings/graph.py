@@ -1,8 +1,6 @@
 """Settings of the methods that work on neighbourhood graphs."""
 
-from typing import Self
-
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from tagnet_spark.settings.base import Section
 
@@ -20,9 +18,3 @@ class GraphSettings(Section):
     """How strongly hybrid, mutual and walk favour documents that hold the graph together."""
     max_neighbourhood: int = Field(default=250_000, ge=1)
     """The most groups in one neighbourhood graph; a larger one is refused."""
-
-    @model_validator(mode="after")
-    def _one_use_of_weights(self) -> Self:
-        if self.mutual_weighted and self.mutual_threshold:
-            raise ValueError("mutual_weighted and mutual_threshold are alternatives: set only one")
-        return self

@@ -45,7 +45,7 @@ def test_the_preset_has_the_papers_experiments():
         (["--methods", "tag", "--targets", "library"], "needs a method that makes a list per user"),
         (["--splits", "0"], "--splits: should be greater"),
         (["--steps", "0"], "--steps: should be greater"),
-        (["--mutual-weighted", "--mutual-threshold", "0.2"], "set only one"),
+        (["--mutual-threshold", "1.5"], "--mutual-threshold: should be less"),
         (["--top", "10"], "--cutoff"),
     ],
 )

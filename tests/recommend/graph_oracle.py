@@ -37,11 +37,13 @@ def likelihood_ratio(total, a, b, c):
 
 
 def mutual(weights, settings):
+    heavy = weights * (weights >= settings.mutual_threshold)
     if settings.mutual_weighted:
-        links, score = weights, likelihood_ratio
+        links, score = heavy + np.eye(len(heavy)), likelihood_ratio
     else:
-        links, score = ((weights > 0) & (weights >= settings.mutual_threshold)).astype(int), tail
-    degrees, shared = links.sum(axis=1).tolist(), (links @ links).tolist()
+        links, score = (heavy > 0).astype(int), tail
+    degrees = links.sum(axis=1).tolist()
+    shared = np.minimum(links[:, None], links[None, :]).sum(axis=2).tolist()
     return np.array(
         [
             [score(len(links), a, b, c) for b, c in zip(degrees, row, strict=True)]

@@ -24,6 +24,7 @@ VARIANTS = [
     {"method": "mutual"},
     {"method": "mutual", "mutual_threshold": 0.25},
     {"method": "mutual", "mutual_weighted": True},
+    {"method": "mutual", "mutual_weighted": True, "mutual_threshold": 0.25},
     {"method": "walk", "steps": 1},
     {"method": "walk", "steps": 2},
     {"method": "walk", "steps": 3, "cohesion": 2},
