@@ -16,6 +16,8 @@ COMMANDS = (
     "evaluate",
     "rollback",
     "show",
+    "export",
+    "audit",
 )
 
 

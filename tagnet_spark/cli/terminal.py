@@ -15,7 +15,7 @@ from rich.text import Text
 
 from tagnet_spark.progress import Progress
 from tagnet_spark.settings.engine import EngineSettings
-from tagnet_spark.store.manifest import STAGE_TITLES, Counts
+from tagnet_spark.store.manifest import STAGE_TITLES, CleaningStage, Counts
 
 if TYPE_CHECKING:
     from pyspark import SparkContext
@@ -72,13 +72,17 @@ class Terminal(Progress):
             yield
         self.note(f"  {title:<28}{time.monotonic() - start:6.1f} s")
 
-    def summarise(self, run: "Run") -> None:
-        manifest, table = run.manifest(), plain_table("")
+    def show_counts(self, stages: dict[CleaningStage, Counts]) -> None:
+        table = plain_table("")
         for name in Counts.model_fields:
             table.add_column(name, justify="right")
-        for stage, counts in manifest.counts.items():
+        for stage, counts in stages.items():
             table.add_row(STAGE_TITLES[stage], *(f"{count:,}" for _, count in counts))
         self.console.print("", table, "")
+
+    def summarise(self, run: "Run") -> None:
+        manifest = run.manifest()
+        self.show_counts(manifest.counts)
         for warning in manifest.warnings:
             self.note(f"Note: {warning}")
         output, method = manifest.output, manifest.settings["method"]

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from tagnet_spark.kernels.arrays import Longs, run_bounds, unpack
+from tagnet_spark.kernels.arrays import Codes, Floats, Longs, run_bounds, unpack
 from tagnet_spark.kernels.sets import Holdings, Sets
 from tagnet_spark.kernels.top import Ranked, offer, settle
 
 BATCH_ROWS = 1 << 20
+LONG_LIST = 500
 
 
 class Lists(NamedTuple):
@@ -61,9 +62,18 @@ def _vote(
                 totals[doc] += chosen.scores[choice]
         start, size = indptr[target], 0
         best_docs, best = docs[start : start + room[target]], scores[start : start + room[target]]
-        for doc in touched[:count]:
+        reached = touched[:count]
+        if room[target] > LONG_LIST:
+            reached = _best_first(reached, totals)
+        for doc in reached:
             if in_library[doc] != owner:
                 size = offer(best_docs, best, size, doc, settle(totals[doc]))
             totals[doc] = 0
         indptr[target + 1] = start + size
     return Ranked(indptr, docs[: indptr[-1]], scores[: indptr[-1]])
+
+
+@njit(cache=True)
+def _best_first(docs: Codes, totals: Floats) -> Codes:
+    """Insertion into a long list is quadratic, unless the documents come nearly in order."""
+    return docs[np.argsort(-totals[docs], kind="mergesort")]

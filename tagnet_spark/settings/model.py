@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tagnet_spark.settings.audit import AuditSettings
 from tagnet_spark.settings.cleaning import CleaningSettings
 from tagnet_spark.settings.engine import EngineSettings
 from tagnet_spark.settings.evaluate import EvaluateSettings
@@ -24,6 +25,7 @@ class Settings(
     RunSettings,
     PublishSettings,
     NightlySettings,
+    AuditSettings,
     EvaluateSettings,
     EngineSettings,
 ):

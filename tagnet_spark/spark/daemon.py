@@ -1,20 +1,19 @@
 """The parent of local mode's Python workers: it loads the libraries once, for all its forks."""
 
-import importlib
-import sys
-from pathlib import Path
+import gc
+from importlib import import_module
 
-PRELOADED = ("pandas", "pyarrow.compute", "pyarrow.parquet", "numba", "pydantic.main")
+PRELOADED = ("pandas", "pyspark.worker", "tagnet_spark.pipeline", "tagnet_spark.recommend.method")
 
 
 def main() -> None:
-    # Spark puts archives first on the path, and reads their indexes again before every task.
-    # The installed pyspark is the same code.
-    sys.path[:] = [entry for entry in sys.path if Path(entry).suffix not in (".zip", ".jar")]
-    sys.path_importer_cache.clear()
+    gc.disable()
     for module in PRELOADED:
-        importlib.import_module(module)
-    importlib.import_module("pyspark.daemon").manager()
+        import_module(module)
+    # A worker collects garbage after every task. Frozen, the libraries' objects are not visited.
+    gc.freeze()
+    gc.enable()
+    import_module("pyspark.daemon").manager()
 
 
 if __name__ == "__main__":

@@ -27,7 +27,17 @@ LOCAL_DEFAULTS = {
     "spark.python.daemon.module": "tagnet_spark.spark.daemon",
     "spark.python.unix.domain.socket.enabled": "true",
     "spark.buffer.size": str(1 << 20),
+    "spark.shuffle.file.buffer": "256k",
+    # Arrays come and go by the megabyte; huge pages spare most of the page faults.
+    "spark.executorEnv.GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    "spark.executorEnv.ARROW_DEFAULT_MEMORY_POOL": "system",
 }
+
+# The JVM only schedules and copies, so its optimising compiler would cost more than it gains.
+JAVA_OPTIONS = (
+    "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
+    "-XX:+UseTransparentHugePages"
+)
 
 
 @contextmanager
@@ -40,6 +50,7 @@ def spark_context(settings: EngineSettings, *, verbose: bool = False) -> Iterato
     conf.setIfMissing("spark.ui.showConsoleProgress", "false")
     conf.setIfMissing("spark.log.level", "INFO" if verbose else "OFF")
     if conf.get("spark.master", "").partition("[")[0] == "local":
+        os.environ["PYSPARK_PYTHON"] = sys.executable
         for key, value in LOCAL_DEFAULTS.items():
             conf.setIfMissing(key, value)
     # An element is a whole block already, so Spark need not batch them.
@@ -49,12 +60,11 @@ def spark_context(settings: EngineSettings, *, verbose: bool = False) -> Iterato
 
 def _launch_java(settings: EngineSettings, verbose: bool) -> object:
     ensure_java()
-    os.environ["PYSPARK_PYTHON"] = sys.executable
     os.environ["SPARK_LOCAL_IP"] = LOOPBACK
     cores = settings.cores or "*"
     conf = SparkConf(loadDefaults=False).setMaster(f"local[{cores}]")
     conf.set("spark.driver.memory", f"{_heap_megabytes(settings)}m")
-    conf.set("spark.driver.extraJavaOptions", "-XX:+UseSerialGC")
+    conf.set("spark.driver.extraJavaOptions", JAVA_OPTIONS)
     output = None if verbose else subprocess.DEVNULL
     return launch_gateway(conf, {"stdout": output, "stderr": output})  # type: ignore[no-untyped-call]
 

@@ -14,6 +14,11 @@ from tagnet_spark.store.manifest import FORMAT_VERSION, Command, Manifest
 _RUN_ID = re.compile(r"\d{8}T\d{9}Z-[0-9a-f]{4}")
 
 
+def new_id(started: datetime) -> str:
+    """Ids sort by time."""
+    return f"{started.strftime('%Y%m%dT%H%M%S%f')[:-3]}Z-{secrets.token_hex(2)}"
+
+
 class Run:
     """One run's folder. Until it is published, and again while it is deleted, it has a marker."""
 
@@ -109,8 +114,7 @@ class Runs:
         self, command: Command, settings: dict[str, Any], fingerprint: str | None = None
     ) -> tuple[Run, Manifest]:
         started, latest = datetime.now(UTC), self.latest()
-        stamp = started.strftime("%Y%m%dT%H%M%S%f")[:-3]
-        run = Run(self.folder / "runs" / f"{stamp}Z-{secrets.token_hex(2)}")
+        run = Run(self.folder / "runs" / new_id(started))
         run.marker.write_bytes(b"")
         return run, Manifest(
             id=run.id,
