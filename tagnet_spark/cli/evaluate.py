@@ -12,7 +12,6 @@ from tagnet_spark.evaluate.grid import expand
 from tagnet_spark.settings.engine import EngineSettings
 from tagnet_spark.settings.evaluate import EvaluateSettings
 from tagnet_spark.settings.model import RunSettings, Settings
-from tagnet_spark.store.manifest import STAGE_TITLES, Counts
 from tagnet_spark.store.summary import HEADLINE, Result, Summary
 
 _WHOLE_LIST = ("recall", "precision", "accuracy", "map", "satisfaction")
@@ -46,12 +45,7 @@ def main(arguments: Namespace, terminal: Terminal) -> None:
 
 
 def _show(summary: Summary, terminal: Terminal) -> None:
-    table = plain_table("")
-    for name in Counts.model_fields:
-        table.add_column(name, justify="right")
-    for stage, counts in summary.counts.items():
-        table.add_row(STAGE_TITLES[stage], *(f"{count:,}" for _, count in counts))
-    terminal.console.print("", table, "")
+    terminal.show_counts(summary.counts)
     for targets, found in groupby(summary.results, lambda result: result.targets):
         results = list(found)
         terminal.note(f"{results[0].count:,} {targets} targets of {results[0].users:,} users")

@@ -1,6 +1,5 @@
 """The whole evaluation: read and clean once, then hide, recommend and judge for each split."""
 
-import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -28,6 +27,7 @@ from tagnet_spark.spark.blocks import keep
 from tagnet_spark.store.evaluations import Evaluation
 from tagnet_spark.store.location import Location
 from tagnet_spark.store.parquet import write_parts
+from tagnet_spark.store.runs import new_id
 from tagnet_spark.store.summary import Result, Summary
 
 
@@ -47,7 +47,7 @@ def evaluate(
             raise InputError(f"--test names the posts to hide, so --hide {settings.hide} cannot")
         check_inputs(test, None, None, _test_format(settings))
     started = datetime.now(UTC)
-    evaluation = Evaluation(Location.of(out), f"{started:%Y%m%dT%H%M%S}Z-{secrets.token_hex(4)}")
+    evaluation = Evaluation(Location.of(out), new_id(started))
     experiment = _Experiment(evaluation, cells, settings, progress)
     try:
         with start_spark() as sc:
