@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tagnet_spark.eca.estimator import ECA
     from tagnet_spark.errors import InputError
+    from tagnet_spark.notebook import run
 
-__all__ = ["ECA", "InputError"]
+__all__ = ["ECA", "InputError", "run"]
 
 # Imported on first use, so that no command pays for the libraries of another.
-_HOMES = {"ECA": "eca.estimator", "InputError": "errors"}
+_HOMES = {"ECA": "eca.estimator", "InputError": "errors", "run": "notebook"}
 
 
 def __getattr__(name: str) -> Any:

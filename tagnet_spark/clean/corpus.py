@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import pyarrow as pa
 from pyspark import RDD
 
 from tagnet_spark.kernels.arrays import Codes, Longs, renumber, split_sorted
-from tagnet_spark.kernels.names import Named, Names
+from tagnet_spark.kernels.names import Named, Names, rows_table
 from tagnet_spark.kernels.rows import Rows
 from tagnet_spark.spark.blocks import lookup
 
@@ -38,6 +39,10 @@ class Corpus:
     def named(self) -> RDD[Named]:
         """Each shard with its ids."""
         return self.name(self.rows, lambda rows: rows).values()
+
+    def tagged_tables(self) -> RDD[pa.Table]:
+        """The rows that are in a group, as users read them."""
+        return self.name(self.rows, Rows.tagged).map(lambda pair: rows_table(*pair[1]))
 
     def name(
         self, blocks: RDD[Block], rows_of: Callable[[Block], Rows]

@@ -52,5 +52,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _fail(status: int, message: str) -> int:
-    print(f"tagnet: {printable(message)}", file=sys.stderr)
+    print("tagnet:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
     return status

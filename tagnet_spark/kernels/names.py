@@ -10,6 +10,12 @@ from tagnet_spark.kernels.arrays import Integers, renumber, spans, unpack
 from tagnet_spark.kernels.lists import Lists
 from tagnet_spark.kernels.rows import NO_TIME, Rows
 
+_TIME = pa.timestamp("us", "UTC")
+ROW_SCHEMA = pa.schema({"user": "string", "doc": "string", "tag": "string", "time": _TIME})
+LIST_SCHEMA = pa.schema(
+    {"user": "string", "tag": "string", "rank": "int32", "doc": "string", "score": "float64"}
+)
+
 
 class Names(NamedTuple):
     """Sorted string arrays, indexed by code."""
@@ -50,7 +56,7 @@ def rows_table(rows: Rows, names: Names) -> pa.Table:
             "user": spell(names.user, rows.user),
             "doc": spell(names.doc, rows.doc),
             "tag": spell(names.tag, rows.tag),
-            "time": pa.array(rows.time, pa.timestamp("us", "UTC"), mask=rows.time == NO_TIME),
+            "time": pa.array(rows.time, _TIME, mask=rows.time == NO_TIME),
         }
     )
 

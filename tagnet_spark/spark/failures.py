@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from py4j.protocol import Py4JJavaError
+from pyspark.errors.exceptions.captured import CapturedException
 
 from tagnet_spark.errors import InputError
 
-_PYTHON_ERROR = re.compile(r"^([\w.]+Error): (.*)$", re.MULTILINE)
+_PYTHON_ERROR = re.compile(r"^([\w.]+Error): (.*(?:\n\w.*)*)", re.MULTILINE)
 
 
 class JobError(RuntimeError):
@@ -20,8 +21,8 @@ def plain_failures() -> Iterator[None]:
     """Bad input that an executor found is raised on the driver as the same error."""
     try:
         yield
-    except Py4JJavaError as error:
-        trace = str(error.java_exception)
+    except (Py4JJavaError, CapturedException) as error:  # the latter once a SparkSession exists
+        trace = str(getattr(error, "java_exception", error)).strip()
         if not (causes := _PYTHON_ERROR.findall(trace)):
             raise JobError(trace.partition("\n")[0].rpartition("): ")[2]) from error
         kind, message = causes[-1]

@@ -8,15 +8,11 @@ from pyspark import RDD
 
 from tagnet_spark.clean.corpus import Corpus
 from tagnet_spark.ingest.read import Source
-from tagnet_spark.kernels.names import rows_table
+from tagnet_spark.kernels.names import LIST_SCHEMA
 from tagnet_spark.store.manifest import Output
 from tagnet_spark.store.novelty import mark_new
 from tagnet_spark.store.parquet import write_empty, write_parts
 from tagnet_spark.store.runs import Run
-
-LIST_SCHEMA = pa.schema(
-    {"user": "string", "tag": "string", "rank": "int32", "doc": "string", "score": "float64"}
-)
 
 
 def save_sources(sources: Mapping[str, Source], run: Run) -> None:
@@ -32,8 +28,7 @@ def save_sources(sources: Mapping[str, Source], run: Run) -> None:
 
 
 def save_clean(pruned: Corpus, run: Run) -> None:
-    tagged = pruned.name(pruned.rows, lambda rows: rows.tagged()).values()
-    write_parts(tagged.map(lambda named: rows_table(*named)), run.clean)
+    write_parts(pruned.tagged_tables(), run.clean)
 
 
 def save_lists(tables: RDD[pa.Table], run: Run, compare_with: Run | None) -> Output:

@@ -20,13 +20,13 @@ def test_local_mode_listens_on_loopback_only(sc):
 @pytest.mark.parametrize(
     ("error", "kind", "message"),
     [
-        (InputError("a.csv: line 3: bad"), InputError, "^a.csv: line 3: bad$"),
+        (InputError("a.csv: bad\nFix it"), InputError, "^a.csv: bad\nFix it$"),
         (OSError(28, "No space left on device"), JobError, r"^OSError: \[Errno 28\] No space"),
     ],
 )
-def test_a_failure_on_an_executor_is_one_line(sc, error, kind, message):
+def test_a_failure_on_an_executor_is_told_plainly(spark, error, kind, message):
     def fail(_):
         raise error
 
     with pytest.raises(kind, match=message), plain_failures():
-        sc.parallelize([1]).foreach(fail)
+        spark.sparkContext.parallelize([1]).foreach(fail)
