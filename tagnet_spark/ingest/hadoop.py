@@ -15,11 +15,12 @@ from pyspark.sql import SparkSession
 
 from tagnet_spark.errors import InputError
 from tagnet_spark.ingest.files import InputFile, is_visible, with_data
+from tagnet_spark.ingest.frames import scan_frame
 from tagnet_spark.ingest.layout import Kind, Layout, find_layout
 from tagnet_spark.ingest.parts import PIECE_BYTES, recode
 from tagnet_spark.ingest.scan import Reading, Source, scan
 from tagnet_spark.ingest.structured import Parquet
-from tagnet_spark.spark.frames import arrow_batches, scan_frame
+from tagnet_spark.spark.frames import arrow_batches
 
 Piece = tuple[Layout, int, bytes]  # a file, where Spark's split of it starts, and some bytes
 

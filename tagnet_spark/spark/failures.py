@@ -24,7 +24,8 @@ def plain_failures() -> Iterator[None]:
     except (Py4JJavaError, CapturedException) as error:  # the latter once a SparkSession exists
         trace = str(getattr(error, "java_exception", error)).strip()
         if not (causes := _PYTHON_ERROR.findall(trace)):
-            raise JobError(trace.partition("\n")[0].rpartition("): ")[2]) from error
+            first_cause = trace.partition("\n\tat ")[0].rpartition("): ")[2]
+            raise JobError(" ".join(first_cause.split())) from error
         kind, message = causes[-1]
         if kind.endswith(f".{InputError.__name__}"):
             raise InputError(message) from error
