@@ -16,6 +16,7 @@ COMMANDS = (
     "evaluate",
     "rollback",
     "show",
+    "suggest",
     "export",
     "audit",
 )

@@ -10,10 +10,12 @@ from tagnet_spark.settings.graph import GraphSettings
 from tagnet_spark.settings.input import InputSettings
 from tagnet_spark.settings.lists import ListSettings
 from tagnet_spark.settings.nightly import NightlySettings, PublishSettings
+from tagnet_spark.settings.ranker import RankerSettings
 
 
 class RunSettings(
     ListSettings,
+    RankerSettings,
     GraphSettings,
     CleaningSettings,
     InputSettings,
