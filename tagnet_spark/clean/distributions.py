@@ -4,17 +4,19 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from tagnet_spark.kernels.arrays import Longs
 from tagnet_spark.store.manifest import CleaningStage, Fit, Histograms, Manifest
 
 POSSIBLE_SPAM = "Possible spam"
 
 # What an ordinary night may add. `scripts/bench waves` measures the effect of a change here.
-DEVIATIONS = 2.5
+DEVIATIONS = 3.5
 DRIFT = 0.02
-FEW_ACCOUNTS = 3
 
 _STAGES: dict[CleaningStage, str] = {"read": "", "spam_removed": " after spam removal"}
+_WIDTHS = (1, 1.25, 2, 4, 16)
 
 
 class _Bulge(NamedTuple):
@@ -40,7 +42,7 @@ def fit_lines(histograms: Histograms) -> dict[str, Fit]:
 
 def spam_warning(before: Manifest, now: Manifest) -> str | None:
     """What has risen more than the growth of the site and one busy account would explain."""
-    if signs := [*_more_removed(before, now), *_bulges(before, now)]:
+    if signs := [*_more_removed(before, now), *_giants(before, now), *_bulges(before, now)]:
         return f"{POSSIBLE_SPAM} since run {before.id}: {'; '.join(signs)}."
     return None
 
@@ -57,10 +59,17 @@ def _growth(before: Manifest, now: Manifest) -> float:
 
 def _more_removed(before: Manifest, now: Manifest) -> Iterator[str]:
     if _cleaned_alike(before, now):
-        was, is_ = (m.counts["read"].posts - m.counts["spam_removed"].posts for m in (before, now))
+        was, is_ = before.spam_posts, now.spam_posts
         largest_library = max(before.papers_per["read"].user)
         if is_ > was * (_growth(before, now) + DRIFT) + largest_library:
             yield f"spam removal dropped {is_:,} posts, up from {was:,}"
+
+
+def _giants(before: Manifest, now: Manifest) -> Iterator[str]:
+    """Too few accounts to make a bulge can still be far larger than any before."""
+    was, is_ = (m.papers_per["read"].user for m in (before, now))
+    if max(is_) > 2 * max(was) * max(1, sum(is_.values()) / sum(was.values())):
+        yield f"the largest library holds {max(is_):,} papers, up from {max(was):,}"
 
 
 def _bulges(before: Manifest, now: Manifest) -> Iterator[str]:
@@ -75,7 +84,7 @@ def _bulges(before: Manifest, now: Manifest) -> Iterator[str]:
         for stage in stages:
             was, is_ = (getattr(m.papers_per[stage], holder) for m in (before, now))
             largest_share = max(before.papers_per[stage].user) / before.counts[stage].posts
-            spare = FEW_ACCOUNTS if holder == "user" else largest_share * sum(was.values())
+            spare = 1 if holder == "user" else largest_share * sum(was.values())
             found.append((_largest_bulge(was, is_, growth, spare), stage))
         bulge, stage = max(found)
         if bulge.surprise > 1:
@@ -91,18 +100,22 @@ def _largest_bulge(
     before: Mapping[int, int], now: Mapping[int, int], growth: float, spare: float
 ) -> _Bulge:
     """Scan ranges of sizes, from a single size to a factor of 16."""
-    sizes = np.array(sorted({*before, *now}))
-    was, is_ = (
-        np.cumsum([0, *(counts.get(size, 0) for size in sizes)]) for counts in (before, now)
-    )
-    starts = np.arange(len(sizes))
-    ends = np.searchsorted(sizes, np.outer([1, 1.25, 2, 4, 16], sizes), side="right")
-    old, new = was[ends] - was[starts], is_[ends] - is_[starts]
-    allowed = DEVIATIONS * np.sqrt(old + 1) + DRIFT * old + spare
-    surprise = (new - growth * old) / allowed
-    width, start = worst = np.unravel_index(surprise.argmax(), surprise.shape)
-    low, high = sizes[start], sizes[ends[width, start] - 1]
-    return _Bulge(surprise[worst], *map(int, (low, high, old[worst], new[worst])))
+    low = np.tile(sorted(now), len(_WIDTHS))
+    high = np.outer(_WIDTHS, sorted(now)).ravel().astype(np.int64)
+    old, new = _between(before, low, high), _between(now, low, high)
+    # A site grows by gaining holders, or by each holder gaining papers.
+    expected = np.maximum(growth * old, _between(before, low / growth, high / growth))
+    allowed = DEVIATIONS * np.sqrt(new + expected) + DRIFT * expected + spare
+    surprise = (new - expected) / allowed
+    worst = surprise.argmax()
+    return _Bulge(surprise[worst], *(int(column[worst]) for column in (low, high, old, new)))
+
+
+def _between(histogram: Mapping[int, int], low: ArrayLike, high: ArrayLike) -> Longs:
+    sizes, counts = np.transpose(sorted(histogram.items()))
+    below = np.append(0, np.cumsum(counts))
+    first, end = np.searchsorted(sizes, low), np.searchsorted(sizes, high, side="right")
+    return np.asarray(below[end] - below[first])
 
 
 def _fit_change(before: Fit | None, now: Fit | None) -> str:

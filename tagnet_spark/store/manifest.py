@@ -87,6 +87,10 @@ class Manifest(BaseModel):
     """For each histogram of `papers_per` that has two points or more."""
     papers_per: dict[CleaningStage, Histograms] = {}
 
+    @property
+    def spam_posts(self) -> int:
+        return self.counts["read"].posts - self.counts["spam_removed"].posts
+
     def record(self, surveys: dict[CleaningStage, Survey], pruning_rounds: list[int]) -> None:
         self.counts = {stage: survey.counts for stage, survey in surveys.items()}
         self.papers_per = {stage: survey.papers_per for stage, survey in surveys.items()}
