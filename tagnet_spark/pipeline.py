@@ -9,9 +9,10 @@ from pyspark import SparkContext
 from tagnet_spark.clean.corpus import Corpora
 from tagnet_spark.clean.distributions import fit_lines, spam_warning
 from tagnet_spark.clean.funnel import clean
-from tagnet_spark.errors import InputError
 from tagnet_spark.progress import Progress
 from tagnet_spark.recommend.registry import load_method
+from tagnet_spark.report.page import write_run_report
+from tagnet_spark.report.previous import previous_manifest
 from tagnet_spark.settings.model import Settings
 from tagnet_spark.sources import Inputs, Sources
 from tagnet_spark.store.lock import locked
@@ -85,20 +86,13 @@ class Job:
             self.warn("No list has a suggestion: the neighbours hold nothing new to anyone.")
 
     def finish(self, runs: Runs) -> None:
-        manifest, before = self.manifest, _last_manifest(runs)
+        manifest, before = self.manifest, previous_manifest(runs)
         manifest.fits = {stage: fit_lines(sizes) for stage, sizes in manifest.papers_per.items()}
         if before and (warning := spam_warning(before, manifest)):
             self.warn(warning)
         manifest.seconds |= self.progress.seconds
+        write_run_report(self.run, manifest, before)
         self.run.manifest_file.write_json(manifest.model_dump(mode="json"))
 
     def warn(self, message: str) -> None:
         self.manifest.warnings.append(message)
-
-
-def _last_manifest(runs: Runs) -> Manifest | None:
-    """It is only for comparing, so damage to it must not stop this run."""
-    try:
-        return runs.published().manifest()
-    except (InputError, OSError):
-        return None

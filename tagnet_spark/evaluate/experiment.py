@@ -19,6 +19,7 @@ from tagnet_spark.ingest.read import read_posts
 from tagnet_spark.pipeline import StartSpark
 from tagnet_spark.progress import Progress
 from tagnet_spark.recommend.registry import load_method
+from tagnet_spark.report.page import write_evaluation_report
 from tagnet_spark.settings.evaluate import EvaluateSettings
 from tagnet_spark.settings.input import InputSettings
 from tagnet_spark.settings.model import Settings
@@ -56,22 +57,22 @@ def evaluate(
     except BaseException:
         evaluation.folder.delete()
         raise
-    evaluation.publish(
-        Summary(
-            id=evaluation.id,
-            tagnet_version=version("tagnet-spark"),
-            started=started,
-            inputs={name: path for name, path in dict(inputs._asdict(), test=test).items() if path},
-            settings=settings.of_run()
-            | settings.model_dump(mode="json", include=set(EvaluateSettings.model_fields)),
-            warnings=experiment.warnings,
-            counts={stage: survey.counts for stage, survey in cleaned.surveys.items()},
-            pruning_rounds=cleaned.pruning_rounds,
-            results=results,
-            seconds=progress.seconds,
-            papers_per={stage: survey.papers_per for stage, survey in cleaned.surveys.items()},
-        )
+    summary = Summary(
+        id=evaluation.id,
+        tagnet_version=version("tagnet-spark"),
+        started=started,
+        inputs={name: path for name, path in dict(inputs._asdict(), test=test).items() if path},
+        settings=settings.of_run()
+        | settings.model_dump(mode="json", include=set(EvaluateSettings.model_fields)),
+        warnings=experiment.warnings,
+        counts={stage: survey.counts for stage, survey in cleaned.surveys.items()},
+        pruning_rounds=cleaned.pruning_rounds,
+        results=results,
+        seconds=progress.seconds,
+        papers_per={stage: survey.papers_per for stage, survey in cleaned.surveys.items()},
     )
+    write_evaluation_report(evaluation.report, summary)
+    evaluation.publish(summary)
     return evaluation
 
 
