@@ -7,11 +7,12 @@ if TYPE_CHECKING:
     from tagnet_spark.eca.estimator import ECA
     from tagnet_spark.errors import InputError
     from tagnet_spark.notebook import run
+    from tagnet_spark.suggest import Suggester
 
-__all__ = ["ECA", "InputError", "run"]
+__all__ = ["ECA", "InputError", "Suggester", "run"]
 
 # Imported on first use, so that no command pays for the libraries of another.
-_HOMES = {"ECA": "eca.estimator", "InputError": "errors", "run": "notebook"}
+_HOMES = {"ECA": "eca.estimator", "InputError": "errors", "Suggester": "suggest", "run": "notebook"}
 
 
 def __getattr__(name: str) -> Any:

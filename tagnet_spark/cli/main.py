@@ -19,6 +19,7 @@ COMMANDS = (
     "suggest",
     "export",
     "audit",
+    "reduce",
 )
 
 

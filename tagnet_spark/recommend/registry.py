@@ -7,11 +7,13 @@ if TYPE_CHECKING:
     from tagnet_spark.recommend.method import Method
 
 MethodName = Literal[
+    "ranker",
     "user",
     "tag",
     "hybrid",
     "mutual",
     "walk",
+    "eca",
 ]
 
 PER_USER_METHODS = ("user", "ranker")

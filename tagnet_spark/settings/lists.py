@@ -7,7 +7,7 @@ from tagnet_spark.settings.base import Section
 
 
 class ListSettings(Section):
-    method: MethodName = "tag"
+    method: MethodName = "ranker"
     """How to choose the documents."""
     k: int = Field(default=12, ge=1, le=1000)
     """Neighbours of each user or group."""

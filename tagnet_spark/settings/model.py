@@ -11,12 +11,14 @@ from tagnet_spark.settings.input import InputSettings
 from tagnet_spark.settings.lists import ListSettings
 from tagnet_spark.settings.nightly import NightlySettings, PublishSettings
 from tagnet_spark.settings.ranker import RankerSettings
+from tagnet_spark.settings.reduce import EcaMethodSettings, ReduceSettings
 
 
 class RunSettings(
     ListSettings,
     RankerSettings,
     GraphSettings,
+    EcaMethodSettings,
     CleaningSettings,
     InputSettings,
 ):
@@ -29,6 +31,7 @@ class Settings(
     NightlySettings,
     AuditSettings,
     EvaluateSettings,
+    ReduceSettings,
     EngineSettings,
 ):
     def of_run(self) -> dict[str, Any]:

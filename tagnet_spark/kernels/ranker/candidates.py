@@ -1,0 +1,193 @@
+"""The second step: neighbours vote for their documents, and a fixed blend orders those.
+
+Voters go strongest first, and a candidate's reason is the first voter that named it.
+"""
+
+import numpy as np
+from numpy import float32 as f32
+
+from tagnet_spark.kernels.ranker.corpus import UNDATED, Singles
+from tagnet_spark.kernels.ranker.index import HOLDERS, Index
+from tagnet_spark.kernels.ranker.jit import step
+from tagnet_spark.kernels.ranker.signals import BLEND_WEIGHTS, FINDING, Signal
+from tagnet_spark.kernels.ranker.tally import enter, order
+from tagnet_spark.kernels.ranker.workspace import (
+    COSINE,
+    OWNERS,
+    RELATED,
+    SEED,
+    SHARED,
+    WALK,
+    Query,
+    Search,
+)
+
+NONE = -1
+FEWEST_VOTERS = 4
+"""No one neighbour casts more than this part of the votes."""
+WIDEST_SESSION = 16
+RELATED_TAGS = 16
+
+
+@step
+def from_groups(index: Index, library: Search, query: Query, search: Search) -> None:
+    corpus, groups, tags, votes = index.corpus, search.groups, search.tags, search.docs.sums
+    indptr, members = corpus.groups
+    for row in range(1, groups.last[0] + 1):
+        group = groups.keys[row]
+        size = f32(indptr[group + 1] - indptr[group])
+        related = tags.sums[tags.row_of[corpus.group_tag[group]], RELATED]
+        useful = (corpus.group_user[group] != query.owner) & (size > groups.sums[row, SHARED])
+        strength = groups.sums[row, WALK] / np.sqrt(size) * (f32(1) + f32(2) * related)
+        search.podium.scores[row] = strength * f32(useful)
+
+    seeds, left = f32(len(query.seeds)), query.votes
+    for row in search.podium.rows[: order(search.podium, groups)]:
+        group, shared = groups.keys[row], groups.sums[row, SHARED]
+        user, tag = corpus.group_user[group], corpus.group_tag[group]
+        size, namesake = f32(indptr[group + 1] - indptr[group]), f32(tag == query.tag)
+        known = max(shared, library.groups.sums[library.groups.row_of[group], SHARED])
+        alike = library.users.sums[library.users.row_of[user], COSINE]
+        cosine = (shared + namesake) / np.sqrt((seeds + f32(1)) * (size + f32(1)))
+        root = np.sqrt(size)
+        walk = groups.sums[row, WALK] / (root * np.sqrt(root))
+        share = shared * shared / (known + f32(1))
+        odds = share / (size - known + f32(2))
+        related = cosine * tags.sums[tags.row_of[tag], RELATED]
+
+        before = search.docs.last[0]
+        start, end = indptr[group], indptr[group + 1]
+        for at in range(start, end, stride(end - start, query.votes // FEWEST_VOTERS)):
+            doc = enter(search.docs, members[at])
+            votes[doc, Signal.GROUP_WALK] += walk
+            votes[doc, Signal.GROUP_SHARE] += share / seeds
+            votes[doc, Signal.GROUP_ODDS] += odds
+            votes[doc, Signal.GROUP_OF_SIMILAR_USER] += cosine * cosine * alike
+            votes[doc, Signal.GROUP_WITH_RELATED_TAG] += related
+            votes[doc, Signal.GROUP_BEST_COSINE] = max(votes[doc, Signal.GROUP_BEST_COSINE], cosine)
+            votes[doc, Signal.TAG_IN_SMALL_GROUPS] += namesake / root
+            votes[doc, Signal.TAG_FROM_SIMILAR_USER] += namesake * alike
+            left -= 1
+        seed = query.seeds[int(groups.sums[row, SEED])] if shared else NONE
+        _explain(search, before, seed, user, tag)
+        if left <= 0:
+            break
+
+
+@step
+def from_sessions(index: Index, query: Query, search: Search) -> None:
+    """What each holder of a seed saved just before it and just after."""
+    corpus, holders, users, votes = index.corpus, index.holders, search.users, search.docs.sums
+    posts = 1
+    for seed in query.seeds:
+        posts += holders.indptr[seed + 1] - holders.indptr[seed]
+    reach = max(1, min(WIDEST_SESSION, query.votes // (2 * posts)))
+    for seed in query.seeds:
+        rarity = f32(1) / np.sqrt(index.doc_facts[seed, HOLDERS])
+        start, end = holders.indptr[seed], holders.indptr[seed + 1]
+        # Short of votes, only rare seeds are worth following: a common one is in any session.
+        if (end - start) * len(query.seeds) > 2 * query.votes:
+            continue
+        for at in range(start, end):
+            user, post = holders.user[at], holders.post[at]
+            if user == query.owner or corpus.post_time[post] == UNDATED:
+                continue
+            time, before = np.int64(corpus.post_time[post]), search.docs.last[0]
+            cosine = users.sums[users.row_of[user], COSINE]
+            first, last = corpus.timeline[user], corpus.timeline[user + 1] - 1
+            for other in range(max(first, post - reach), min(last, post + reach) + 1):
+                doc = enter(search.docs, corpus.post_doc[other])
+                hours = f32(abs(np.int64(corpus.post_time[other]) - time)) * f32(1 / 3600)
+                near = rarity / f32(1 + abs(other - post))
+                votes[doc, Signal.SESSION_NEAR_IN_ORDER] += near
+                votes[doc, Signal.SESSION_NEAR_IN_TIME] += rarity / (f32(1) + f32(6) * hours)
+                votes[doc, Signal.SESSION_OF_SIMILAR_USER] += (
+                    near * cosine / np.sqrt(f32(1) + hours)
+                )
+            _explain(search, before, seed, user, NONE)
+
+
+@step
+def from_users(index: Index, query: Query, search: Search) -> None:
+    corpus, users, left = index.corpus, search.users, query.votes
+    for row in range(1, users.last[0] + 1):
+        search.podium.scores[row] = users.sums[row, WALK]
+    for row in search.podium.rows[: order(search.podium, users)]:
+        user, weight, before = users.keys[row], users.sums[row, WALK], search.docs.last[0]
+        start, end = corpus.timeline[user], corpus.timeline[user + 1]
+        for post in range(start, end, stride(end - start, query.votes // FEWEST_VOTERS)):
+            doc = enter(search.docs, corpus.post_doc[post])
+            search.docs.sums[doc, Signal.USER_NEAREST] += weight * weight
+            left -= 1
+        _explain(search, before, query.seeds[int(users.sums[row, SEED])], user, NONE)
+        if left <= 0:
+            break
+
+
+@step
+def from_tags(index: Index, query: Query, search: Search) -> None:
+    """What is most often filed under the query's tag, and under the seeds' main tags."""
+    tags, votes = search.tags, search.docs.sums
+    indptr, items, counts = index.tag_docs
+    if query.tag >= 0:
+        before = search.docs.last[0]
+        for at in range(indptr[query.tag], indptr[query.tag + 1]):
+            votes[enter(search.docs, items[at]), Signal.TAG_COUNT] += counts[at]
+        _explain(search, before, NONE, NONE, query.tag)
+
+    for row in range(1, tags.last[0] + 1):
+        search.podium.scores[row] = tags.sums[row, RELATED]
+    each = query.votes // (2 * RELATED_TAGS)
+    for row in search.podium.rows[: min(RELATED_TAGS, order(search.podium, tags))]:
+        tag, before = tags.keys[row], search.docs.last[0]
+        related = tags.sums[row, RELATED] * index.tag_rarity[tag]
+        owners = tags.sums[row, OWNERS] * index.tag_rarity[tag]
+        for at in range(indptr[tag], min(indptr[tag + 1], indptr[tag] + each)):
+            doc = enter(search.docs, items[at])
+            votes[doc, Signal.TAG_RELATED] += related * counts[at]
+            votes[doc, Signal.TAG_ALSO_OWNERS] += owners * counts[at]
+        _explain(search, before, NONE, NONE, tag)
+
+
+@step
+def from_library(library: Search, count: int, search: Search) -> None:
+    """The head of the owner's overall list."""
+    for row in library.podium.rows[: min(count, library.docs.last[0])]:
+        before = search.docs.last[0]
+        doc = enter(search.docs, library.docs.keys[row])
+        search.docs.sums[doc, Signal.LIBRARY_BLEND] = library.podium.scores[row]
+        reasons = library.reasons
+        _explain(search, before, reasons[row, 0], reasons[row, 1], reasons[row, 2])
+
+
+@step
+def blend(search: Search, scales: Singles) -> None:
+    """Leave all the candidates on the podium."""
+    votes, end = search.docs.sums, search.docs.last[0] + 1
+    for signal in range(FINDING):
+        scales[signal] = 1e-20
+    for row in range(1, end):
+        for signal in range(FINDING):
+            scales[signal] = max(scales[signal], votes[row, signal])
+    for signal in range(FINDING):
+        scales[signal] = BLEND_WEIGHTS[signal] / scales[signal]
+    for row in range(1, end):
+        total = f32(1e-6)
+        for signal in range(FINDING):
+            total += scales[signal] * votes[row, signal]
+        search.podium.scores[row] = total
+    search.podium.scores[0] = 0
+    order(search.podium, search.docs)
+
+
+@step
+def stride(size: int, limit: int) -> int:
+    """The step that takes an even sample within a limit."""
+    return 1 if size <= limit else (size - 1) // limit + 1
+
+
+@step
+def _explain(search: Search, before: int, seed: int, user: int, tag: int | np.int64) -> None:
+    """Give a reason for the candidates that came after row `before`."""
+    for row in range(before + 1, search.docs.last[0] + 1):
+        search.reasons[row, 0], search.reasons[row, 1], search.reasons[row, 2] = seed, user, tag

@@ -1,0 +1,166 @@
+"""The signals that are worked out only for shortlisted candidates."""
+
+from numpy import float32 as f32
+from numpy import sqrt
+
+from tagnet_spark.kernels.ranker.corpus import Singles
+from tagnet_spark.kernels.ranker.index import (
+    FIRST_ERA,
+    GROUPS,
+    HOLDERS,
+    LAST_ERA,
+    TAG_NORM,
+    Index,
+)
+from tagnet_spark.kernels.ranker.jit import step
+from tagnet_spark.kernels.ranker.signals import FINDING, Signal
+from tagnet_spark.kernels.ranker.tally import clear, enter
+from tagnet_spark.kernels.ranker.workspace import (
+    CONTAINED,
+    COSINE,
+    DISTINCTIVE,
+    IN_STEP,
+    ODDS,
+    OWNERS,
+    RELATED,
+    SEASON_BITS,
+    WALK,
+    Calendar,
+    Query,
+    Search,
+    Workspace,
+)
+
+
+@step
+def add_votes(library: Search, search: Search, doc: int, out: Singles) -> None:
+    row = search.docs.row_of[doc]
+    for signal in range(FINDING):
+        out[signal] = search.docs.sums[row, signal]
+    out[Signal.BLEND] = search.podium.scores[row]
+    row, votes = library.docs.row_of[doc], library.docs.sums
+    out[Signal.LIBRARY_BLEND] = library.podium.scores[row]
+    out[Signal.LIBRARY_GROUP_SHARE] = votes[row, Signal.GROUP_SHARE]
+    out[Signal.LIBRARY_GROUP_ODDS] = votes[row, Signal.GROUP_ODDS]
+    out[Signal.LIBRARY_NEAR_IN_ORDER] = votes[row, Signal.SESSION_NEAR_IN_ORDER]
+    out[Signal.LIBRARY_NEAR_IN_TIME] = votes[row, Signal.SESSION_NEAR_IN_TIME]
+
+
+@step
+def add_facts(facts: Singles, calendar: Calendar, out: Singles) -> None:
+    out[Signal.POPULARITY_HOLDERS] = facts[HOLDERS]
+    out[Signal.POPULARITY_GROUPS] = facts[GROUPS]
+    out[Signal.POPULARITY_AGREEMENT] = facts[TAG_NORM]
+    first, last = int(facts[FIRST_ERA]), int(facts[LAST_ERA])
+    out[Signal.DATE_FIRST_SAVED] = calendar.by_era[first]
+    out[Signal.DATE_ALREADY_KNOWN] = calendar.later[first >> SEASON_BITS]
+    out[Signal.DATE_NEWER] = max(0, first - calendar.span[1])
+    out[Signal.DATE_OLDER] = max(0, calendar.span[0] - last)
+
+
+@step
+def add_holders(index: Index, work: Workspace, search: Search, doc: int, out: Singles) -> None:
+    holders, calendar, near, overall = (
+        index.holders,
+        work.calendar,
+        search.users,
+        work.library.users,
+    )
+    walk = odds = both = best = in_step = f32(0)
+    overall_squares = overall_best = overall_walk = contained = f32(0)
+    seasons = eras = best_era = similar_eras = f32(0)
+    start, end = holders.indptr[doc], holders.indptr[doc + 1]
+    for at in range(start, end):
+        row, overall_row = near.row_of[holders.user[at]], overall.row_of[holders.user[at]]
+        cosine, overall_cosine = near.sums[row, COSINE], overall.sums[overall_row, COSINE]
+        walk += near.sums[row, WALK]
+        odds += near.sums[row, ODDS]
+        in_step += near.sums[row, IN_STEP]
+        both += cosine * overall_cosine
+        best = max(best, cosine)
+        overall_squares += overall_cosine * overall_cosine
+        overall_best = max(overall_best, overall_cosine)
+        overall_walk += overall.sums[overall_row, WALK]
+        contained = max(contained, overall.sums[overall_row, CONTAINED])
+        era = calendar.by_era[holders.era[at]]
+        seasons += calendar.by_season[holders.era[at] >> SEASON_BITS]
+        eras += era
+        best_era = max(best_era, era)
+        similar_eras += era * cosine
+
+    # The holders may be a sample.
+    mean = f32(1) / f32(end - start)
+    scale = index.doc_facts[doc, HOLDERS] * mean
+    out[Signal.USER_WALK] = walk * scale
+    out[Signal.USER_ODDS] = odds * scale
+    out[Signal.USER_BOTH_COSINES] = both * scale
+    out[Signal.USER_BEST_COSINE] = best
+    out[Signal.LIBRARY_COSINE] = overall_squares * scale
+    out[Signal.LIBRARY_BEST_COSINE] = overall_best
+    out[Signal.LIBRARY_WALK] = overall_walk * scale
+    out[Signal.LIBRARY_CONTAINED] = contained
+    out[Signal.DATE_SAME_SEASON] = seasons * mean
+    out[Signal.DATE_SAME_ERA] = eras * mean
+    out[Signal.DATE_BEST_ERA] = best_era
+    out[Signal.DATE_SIMILAR_USER] = similar_eras * scale
+    out[Signal.DATE_USER_IN_STEP] = in_step * scale
+
+
+@step
+def add_profile(
+    index: Index, library: Search, search: Search, query: Query, doc: int, out: Singles
+) -> None:
+    indptr, items, weights = index.doc_tags
+    near, overall = search.tags, library.tags
+    cosine = overall_cosine = distinctive = owners = elsewhere = same = f32(0)
+    for at in range(indptr[doc], indptr[doc + 1]):
+        tag, weight = items[at], weights[at]
+        row, overall_row = near.row_of[tag], overall.row_of[tag]
+        cosine += weight * near.sums[row, RELATED]
+        overall_cosine += weight * overall.sums[overall_row, RELATED]
+        distinctive += weight * near.sums[row, DISTINCTIVE]
+        owners += weight * near.sums[row, OWNERS]
+        other = (overall.sums[overall_row, OWNERS] > 0) & (near.sums[row, OWNERS] == 0)
+        elsewhere += weight * f32(other)
+        same += weight * f32(tag == query.tag)
+    out[Signal.PROFILE_COSINE] = cosine
+    out[Signal.PROFILE_LIBRARY] = overall_cosine
+    out[Signal.PROFILE_DISTINCTIVE] = distinctive
+    out[Signal.PROFILE_OWNERS_TAGS] = owners
+    out[Signal.PROFILE_OWNERS_OTHER_TAGS] = elsewhere
+    out[Signal.PROFILE_QUERY_TAG] = same
+
+
+@step
+def sound_echoes(index: Index, work: Workspace, search: Search) -> None:
+    """Treat the best candidates as faint seeds."""
+    users, groups, holders = work.echo_users, work.echo_groups, index.holders
+    clear(users)
+    clear(groups)
+    indptr, items = index.doc_groups
+    for row in search.podium.rows[: min(index.effort.echoes, search.docs.last[0])]:
+        doc = search.docs.keys[row]
+        volume = search.podium.scores[row] / sqrt(index.doc_facts[doc, HOLDERS])
+        for user in holders.user[holders.indptr[doc] : holders.indptr[doc + 1]]:
+            users.sums[enter(users, user), 0] += volume
+        for group in items[indptr[doc] : indptr[doc + 1]]:
+            groups.sums[enter(groups, group), 0] += volume
+
+
+@step
+def add_echoes(
+    index: Index, work: Workspace, search: Search, place: int, doc: int, out: Singles
+) -> None:
+    corpus, holders, tags = index.corpus, index.holders, search.tags
+    users, groups = work.echo_users, work.echo_groups
+    # A candidate does not hear its own echo.
+    own = out[Signal.BLEND] / sqrt(index.doc_facts[doc, HOLDERS]) * f32(place < index.effort.echoes)
+    for user in holders.user[holders.indptr[doc] : holders.indptr[doc + 1]]:
+        size = f32(corpus.timeline[user + 1] - corpus.timeline[user])
+        out[Signal.ECHO_USERS] += max(f32(0), users.sums[users.row_of[user], 0] - own) / sqrt(size)
+    indptr, items = index.doc_groups
+    for group in items[indptr[doc] : indptr[doc + 1]]:
+        size = f32(corpus.groups.indptr[group + 1] - corpus.groups.indptr[group])
+        out[Signal.ECHO_GROUPS] += max(f32(0), groups.sums[groups.row_of[group], 0] - own) / size
+        distinctive = tags.sums[tags.row_of[corpus.group_tag[group]], DISTINCTIVE]
+        out[Signal.ECHO_TAGS] += distinctive / sqrt(size)

@@ -1,0 +1,126 @@
+"""Learning from the corpus itself: hide some posts, and learn to find them again."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from tagnet_spark.kernels.arrays import Longs, find, pack, run_bounds, spans
+from tagnet_spark.kernels.ranker.candidates import NONE
+from tagnet_spark.kernels.ranker.corpus import UNDATED, Corpus, offsets, owners, without
+from tagnet_spark.kernels.ranker.effort import Effort
+from tagnet_spark.kernels.ranker.index import Index, build_index
+from tagnet_spark.kernels.ranker.network import Examples, Network, fit
+from tagnet_spark.kernels.ranker.queries import Queries, group_keys, library_keys, queries_for
+from tagnet_spark.kernels.ranker.shortlist import shortlist
+from tagnet_spark.kernels.ranker.workspace import new_workspace
+from tagnet_spark.kernels.sets import Sets
+
+Kind = Literal["groups", "libraries"]
+"""Lists for a tag and lists across a user's interests have networks of their own."""
+
+SMALLEST_TARGET = 4
+FEWEST_EXAMPLES = 400
+"""With fewer lists than this to learn from, the fixed blend is the better guide."""
+FEWEST_USERS = 30
+
+NEWEST_SHARE = 0.2
+"""Of the targets, those that lose their newest posts, so that lists also look ahead in time."""
+ANONYMOUS_SHARE = 0.05
+"""Those that are asked for without their owner, as `suggest` may be."""
+LIBRARY_SHARE = 1 / 3
+"""The most users who lose half their library at once; more would thin the corpus too much."""
+
+REUSES = 6
+"""Past this many splits of the average target, more of them teach little."""
+MOST_SPLITS = 48
+ROWS_REINDEXED = 16_000_000
+"""Each split needs an index of its own, so a large corpus gets few; it has many targets in each."""
+
+HEAD = 32
+"""So many first candidates are all learnt from, and as many again are sampled from the rest."""
+BATCH = 256
+
+
+class Split(NamedTuple):
+    corpus: Corpus
+    queries: Queries
+    hidden: Sets
+
+
+def train(corpus: Corpus, effort: Effort, kind: Kind) -> tuple[Network, ...]:
+    """No network at all if the corpus is too small to learn from."""
+    rng = np.random.default_rng(0)
+    examples = gather_examples(corpus, effort, kind, rng)
+    if examples is None:
+        return ()
+    return tuple(fit(examples, effort.epochs, rng) for _ in range(effort.networks))
+
+
+def gather_examples(
+    corpus: Corpus, effort: Effort, kind: Kind, rng: np.random.Generator
+) -> Examples | None:
+    eligible = (group_keys if kind == "groups" else library_keys)(corpus, SMALLEST_TARGET)
+    users = len(run_bounds(eligible >> 32)) - 1
+    if users < FEWEST_USERS:
+        return None
+    each = min(effort.examples, users if kind == "groups" else int(users * LIBRARY_SHARE))
+    parts: list[Examples] = []
+    affordable = max(1, min(MOST_SPLITS, ROWS_REINDEXED // corpus.size()))
+    for _ in range(min(affordable, -(-min(effort.examples, REUSES * len(eligible)) // each))):
+        split = hide(corpus, _one_per_user(eligible, each, rng), rng)
+        # Nothing about the hidden posts, not even a count, may be left in the index.
+        parts.extend(_label(build_index(split.corpus, effort), split, rng))
+    sizes = np.concatenate([np.diff(part.indptr) for part in parts])
+    if len(sizes) < FEWEST_EXAMPLES:
+        return None
+    columns = zip(*(part[1:] for part in parts), strict=True)
+    return Examples(offsets(sizes), *map(np.concatenate, columns))
+
+
+def hide(corpus: Corpus, keys: Longs, rng: np.random.Generator) -> Split:
+    """Hide half of each target, of which a user has at most one."""
+    whole = queries_for(corpus, keys)
+    starts, ends = corpus.timeline[whole.owner], corpus.timeline[whole.owner + 1]
+    posts, target = spans(starts, ends), owners(offsets(ends - starts))
+    members = pack(owners(whole.docs.indptr), whole.docs.items)
+    inside = find(members, pack(target, corpus.post_doc[posts])) >= 0
+    posts, target = posts[inside], target[inside]
+
+    newest = (rng.random(len(keys)) < NEWEST_SHARE)[target]
+    time = np.where(newest, corpus.post_time[posts], UNDATED).astype(np.int64)
+    order = np.lexsort((rng.random(len(posts)), -time, target))
+    firsts, halves = whole.docs.indptr[:-1], whole.docs.sizes() // 2
+    chosen = order[spans(firsts, firsts + halves)]
+    hidden = np.zeros(len(corpus.post_doc), dtype=np.bool_)
+    hidden[posts[chosen]] = True
+
+    rest = without(corpus, hidden)
+    queries = queries_for(rest, keys)._replace(anonymous=rng.random(len(keys)) < ANONYMOUS_SHARE)
+    docs = corpus.post_doc[posts[chosen]]
+    return Split(rest, queries, Sets(offsets(halves), docs[np.lexsort((docs, target[chosen]))]))
+
+
+def _one_per_user(keys: Longs, count: int, rng: np.random.Generator) -> Longs:
+    bounds = run_bounds(keys >> 32)
+    users = np.sort(rng.choice(len(bounds) - 1, count, replace=False))
+    return keys[rng.integers(bounds[users], bounds[users + 1])]
+
+
+def _label(index: Index, split: Split, rng: np.random.Generator) -> Iterator[Examples]:
+    work, count = new_workspace(index), len(split.queries.owner)
+    place = np.arange(index.effort.candidates)
+    stride = max(1, (len(place) - HEAD) // HEAD)
+    for batch in np.array_split(np.arange(count), -(-count // BATCH)):
+        docs, _, signals = shortlist(index, work, split.queries.take(batch))
+        answers = split.hidden.take(batch)
+        asked = pack(np.arange(len(batch))[:, None], docs)
+        hidden = find(pack(owners(answers.indptr), answers.items), asked) >= 0
+        sampled = (place < HEAD) | (place % stride == rng.integers(stride, size=(len(batch), 1)))
+        rivals = sampled & ~hidden & (docs != NONE)
+        telling = hidden.any(1) & rivals.any(1)
+        kept = (hidden | rivals) & telling[:, None]
+        # Average precision gives every list the same say; here a longer one has a little more.
+        say = answers.sizes()[:, None] ** -0.7
+        weight = np.where(hidden, say, np.where(place < HEAD, 1, stride)).astype(np.float32)
+        yield Examples(offsets(kept.sum(1)[telling]), signals[kept], hidden[kept], weight[kept])
