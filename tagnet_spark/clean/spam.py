@@ -56,13 +56,15 @@ def mark_spam(
     shards = min(shard_count(sc, posts.rows, settings.block_rows), len(posts.sample["user"]))
     ranges = cut_ranges(posts.sample, shards)
     pieces = posts.tables.flatMap(lambda table: _split_by_user(table, ranges[0]))
-    tables = keep(exchange(pieces, shards).map(pa.concat_batches))
+    # Not kept: reading the shuffle twice costs less than writing it again.
+    tables = exchange(pieces, shards).map(pa.concat_batches)
     marks: RDD[Names] = sc.emptyRDD()
     if linked_docs is not None:
         marks = linked_docs.map(lambda docs: Names(docs[:0], docs[:0], docs))
     if spammers is not None:
         marks += spammers.map(lambda users: Names(users, users[:0], users[:0]))
     numbering = number(tables.map(_dictionaries), marks, ranges)
+    posts.tables.unpersist()
     marked = tables.zip(numbering.replies).map(
         lambda pair: _mark(*pair, ranges, automatic, all_linked)
     )

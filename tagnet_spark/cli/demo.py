@@ -21,13 +21,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(arguments: Namespace, terminal: Terminal) -> None:
     from tagnet_spark.generate.dump import write_dump
     from tagnet_spark.generate.shapes import SHAPES
+    from tagnet_spark.report.samples import samples
     from tagnet_spark.sources import Inputs
-    from tagnet_spark.store.lookup import sample_lists
 
     with terminal.stage("generate a dump"):
         posts, linkouts = write_dump(arguments.out / "dump", SHAPES["demo"], compress=True)
     run = publish(Inputs(str(posts), str(linkouts)), str(arguments.out), Settings(), terminal)
-    [(user, tag)] = sample_lists(run, 1)
+    [(user, tag, _)] = samples(run, 1)
     command = ["tagnet", "show", str(arguments.out), "--user", user, "--tag", str(tag)]
     terminal.note("")
     terminal.note(f"$ {shlex.join(command)}")

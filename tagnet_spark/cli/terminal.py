@@ -91,6 +91,7 @@ class Terminal(Progress):
             f"Made {output.lists:,} lists by `{method}`: {output.suggestions:,} suggestions{new}."
         )
         self.note(f"Published {run.folder}")
+        self.note(f"Report: {run.report}")
 
     def _tasks(self) -> str:
         if self._sc is None:

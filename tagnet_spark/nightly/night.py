@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from importlib.metadata import version
 
 from pyspark import SparkContext
@@ -107,7 +108,10 @@ def _drop_old_runs(runs: Runs, keep: int) -> None:
     """Spares the published run, the one that it replaced, and all that `tagnet run` made."""
     latest = runs.latest()
     spared = {latest.id, latest.manifest().previous} if latest else set()
-    nightly = [run for run in runs.finished() if run.manifest().command == "nightly"]
+    nightly = []
+    for run in runs.finished():
+        with suppress(InputError):  # a run that cannot be read is not known to be a nightly one
+            nightly += [run] if run.manifest().command == "nightly" else []
     for run in nightly[:-keep]:
         if run.id not in spared:
             run.delete()

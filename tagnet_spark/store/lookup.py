@@ -51,16 +51,6 @@ def user_rows(folder: Location, user: str) -> pa.Table:
     return pa.concat_tables(found) if found else pa.table({})
 
 
-def sample_lists(run: Run, count: int) -> list[tuple[str, str | None]]:
-    """The (user, tag) of the strongest lists of a few of the first users; groups come first."""
-    start = next(between_users(run.recommendations, "", chr(0x10FFFF)), None)
-    heads = [] if start is None else start.filter(pc.equal(start["rank"], 1)).to_pylist()
-    best: dict[str, str | None] = {}
-    for head in sorted(heads, key=lambda row: (row["tag"] is None, -row["score"])):
-        best.setdefault(head["user"], head["tag"])
-    return list(best.items())[:count]
-
-
 def describe(run: Run, rows: Sequence[dict[str, Any]]) -> list[Described]:
     """Rows of a list, with the run's titles and links. Of several links, a DOI is preferred."""
     docs = [doc for row in rows for doc in (row["doc"], row.get("because_doc")) if doc]
@@ -83,11 +73,12 @@ def describe(run: Run, rows: Sequence[dict[str, Any]]) -> list[Described]:
 
 def _reason(row: dict[str, Any], titles: dict[str, str]) -> str | None:
     doc, user, tag = (row.get(name) for name in ("because_doc", "via_user", "via_tag"))
-    clauses = (
-        doc and f"because of {titles.get(doc, doc)}",
-        user and (f"filed under '{tag}' by user {user}" if tag else f"saved by user {user}"),
-    )
-    return "; ".join(filter(None, clauses)) or None
+    clauses = [f"because of {titles.get(doc, doc)}"] if doc else []
+    if user:
+        clauses.append(f"filed under '{tag}' by user {user}" if tag else f"saved by user {user}")
+    elif tag:
+        clauses.append(f"often filed under '{tag}'")
+    return "; ".join(clauses) or ("popular" if "because_doc" in row else None)
 
 
 def _doc_values(folder: Location, column: str, docs: Sequence[str]) -> list[tuple[str, str]]:

@@ -51,6 +51,9 @@ def test_new_suggestions_rollback_and_housekeeping(tagnet, nightly, dumps, out):
     first, before = latest(out), suggestions(out)
     assert "Nothing to do" in nightly("--block-rows", 99).out
     (first / "notes.txt").write_text("mine")
+    damaged = out / "runs" / "20010101T000000000Z-0000"
+    damaged.mkdir()
+    (damaged / "manifest.json").write_text("{")
     (out / "runs" / "mine").mkdir()
 
     write_posts(dumps / "2013-01-02", POSTS[40:] + random_posts(4, users=35, rows=60))
@@ -69,7 +72,7 @@ def test_new_suggestions_rollback_and_housekeeping(tagnet, nightly, dumps, out):
     assert suggestions(out, only_new=True) == set()
     assert [path.name for path in first.iterdir()] == ["notes.txt"]
     assert {path.name for path in (out / "runs").iterdir()} == {
-        *(first.name, second.name, latest(out).name, "mine")
+        *(first.name, second.name, latest(out).name, damaged.name, "mine")
     }
 
 
