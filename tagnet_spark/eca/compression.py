@@ -1,0 +1,105 @@
+"""Step 4: an SVD of each cluster, and the components that span clusters."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from tagnet_spark.eca.redundancy import Standardised
+from tagnet_spark.eca.table import Block
+from tagnet_spark.kernels.arrays import Floats, Longs
+from tagnet_spark.kernels.eca.algebra import Axes, cross, exact_axes, fix_signs, randomised_axes
+
+POOL = -1
+FIRST_RANK = 16
+NEGLIGIBLE = 1e-9
+
+
+class Component(NamedTuple):
+    cluster: int
+    """Or POOL."""
+    members: Longs
+    loadings: Floats
+    """On the standardised members; of unit length."""
+    worth: float
+    """The weighted variance along it."""
+    variance_share: float
+    """How much of the variance of its cluster's standardised members it can restore."""
+
+
+class Goal(NamedTuple):
+    """A cluster's components stop at this share of its variance, or at this many."""
+
+    share: float
+    most: int
+    seed: int | None
+    """None asks for the exact SVD."""
+
+
+def compress(
+    columns: Standardised, clusters: list[Longs], weights: Floats, goal: Goal
+) -> list[Component]:
+    """Every cluster's components, where a column's variance counts `weights` times."""
+    rows, offset = columns.rows, columns.offset
+    several = [(at, members) for at, members in enumerate(clusters) if len(members) > 1]
+
+    def products(block: Block) -> Iterator[Floats]:
+        by_column = block.values.tocsc()
+        for _, members in several:
+            own = by_column[:, members].tocsr()
+            yield cross(own, own)
+
+    def decompose(index: int, summed: Floats) -> list[Component]:
+        at, members = several[index]
+        correlations = summed / rows - np.outer(offset[members], offset[members])
+        return _components(at, members, correlations, weights[members], goal)
+
+    found = [
+        Component(at, members, np.ones(1), weights[members[0]], 1.0)
+        for at, members in enumerate(clusters)
+        if len(members) == 1
+    ]
+    if several:
+        found += (
+            part for parts in columns.table.decide_each(products, decompose) for part in parts
+        )
+    return sorted(found, key=lambda component: component.cluster)
+
+
+def pool(columns: Standardised, members: Longs, totals: Longs, most: int) -> list[Component]:
+    """An SVD of the variance between classes, which adds up many weak, uncorrelated attributes."""
+    between = columns.class_means[members] * np.sqrt(totals / totals.sum())
+    vectors, sizes, _ = np.linalg.svd(between, full_matrices=False)
+    # The greatest singular value of noise of this shape, with a margin for having been selected.
+    noise = 2 * (np.sqrt(len(members)) + np.sqrt(len(totals) - 1)) ** 2 / columns.rows
+    count = min(most, int(np.count_nonzero(sizes**2 > noise)))
+    return [Component(POOL, members, axis, np.inf, np.nan) for axis in fix_signs(vectors).T[:count]]
+
+
+def _components(
+    at: int, members: Longs, correlations: Floats, weights: Floats, goal: Goal
+) -> list[Component]:
+    scales = np.sqrt(weights)[:, None]
+    variances, vectors = _leading_axes(correlations * scales * scales.T, goal)
+    shares = variances * ((vectors / scales) ** 2).sum(axis=0) / len(members)
+    loadings = fix_signs(vectors * scales)
+    loadings /= np.linalg.norm(loadings, axis=0)
+    return [
+        Component(at, members, *parts) for parts in zip(loadings.T, variances, shares, strict=True)
+    ]
+
+
+def _leading_axes(covariance: Floats, goal: Goal) -> Axes:
+    """A randomised SVD doubles its rank until it has the variance, so the promise always holds."""
+    whole = np.trace(covariance)
+    wanted = (goal.share - NEGLIGIBLE) * whole
+    rank = goal.most if goal.share == 1 else FIRST_RANK
+    while True:
+        if goal.seed is None:
+            variances, vectors = exact_axes(covariance)
+        else:
+            variances, vectors = randomised_axes(covariance, rank, goal.seed)
+        if variances.sum() >= wanted or len(variances) >= min(goal.most, len(covariance)):
+            count = min(goal.most, int(np.searchsorted(np.cumsum(variances), wanted)) + 1)
+            return Axes(variances[:count], vectors[:, :count])
+        rank *= 2

@@ -1,0 +1,1 @@
+"""`tagnet reduce`: ECA on files, with Spark."""

@@ -1,0 +1,77 @@
+"""A labelled table as the fit sees it: blocks of rows, of which it can only ask for sums."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from tagnet_spark.kernels.arrays import Floats, Longs
+
+STATISTIC_CELLS = 1 << 23
+"""About the most numbers that one pass asks of a block; more work takes more passes."""
+
+Statistic = TypeVar("Statistic")
+Decision = TypeVar("Decision")
+
+
+class Block(NamedTuple):
+    values: csr_array
+    labels: NDArray[Any]
+
+    def columns(self, attributes: Longs) -> "Block":
+        return Block(self.values[:, attributes], self.labels)
+
+    def with_cells(self, cells: NDArray[Any]) -> "Block":
+        """The same pattern with other values, less those that are zero."""
+        filled = cells != 0
+        indices, indptr = self.values.indices, self.values.indptr
+        if not filled.all():
+            running = np.append(0, np.cumsum(filled)).astype(indptr.dtype)
+            cells, indices, indptr = cells[filled], indices[filled], running[indptr]
+        return Block(csr_array((cells, indices, indptr), self.values.shape), self.labels)
+
+    def per_cell(self, by_row: NDArray[Any]) -> NDArray[Any]:
+        return np.repeat(by_row, np.diff(self.values.indptr))
+
+
+class Table(Protocol):
+    def map(self, change: Callable[[Block], Block]) -> "Table": ...
+
+    def total(
+        self,
+        measure: Callable[[Block], Statistic],
+        merge: Callable[[Statistic, Statistic], Statistic],
+    ) -> Statistic:
+        """Measure every block and merge the results, in any order."""
+
+    def decide_each(
+        self,
+        measure: Callable[[Block], Iterable[Floats]],
+        decide: Callable[[int, Floats], Decision],
+    ) -> list[Decision]:
+        """Sum each of several measures over the blocks, and decide on it where the sum ends up."""
+
+
+@dataclass(frozen=True)
+class InMemory:
+    block: Block
+
+    def map(self, change: Callable[[Block], Block]) -> Table:
+        return InMemory(change(self.block))
+
+    def total(
+        self,
+        measure: Callable[[Block], Statistic],
+        merge: Callable[[Statistic, Statistic], Statistic],
+    ) -> Statistic:
+        return measure(self.block)
+
+    def decide_each(
+        self,
+        measure: Callable[[Block], Iterable[Floats]],
+        decide: Callable[[int, Floats], Decision],
+    ) -> list[Decision]:
+        return [decide(index, summed) for index, summed in enumerate(measure(self.block))]

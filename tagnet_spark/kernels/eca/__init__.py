@@ -1,0 +1,1 @@
+"""The arithmetic of Entropic Component Allocation."""
