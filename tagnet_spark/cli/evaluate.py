@@ -42,6 +42,7 @@ def main(arguments: Namespace, terminal: Terminal) -> None:
     evaluation = evaluate(lambda: terminal.spark(settings), inputs, test, out, settings, terminal)
     _show(evaluation.summary(), terminal)
     terminal.note(f"Saved {evaluation.folder}")
+    terminal.note(f"Report: {evaluation.report}")
 
 
 def _show(summary: Summary, terminal: Terminal) -> None:

@@ -22,7 +22,7 @@ from tagnet_spark.recommend.registry import load_method
 from tagnet_spark.report.page import write_evaluation_report
 from tagnet_spark.settings.evaluate import EvaluateSettings
 from tagnet_spark.settings.input import InputSettings
-from tagnet_spark.settings.model import Settings
+from tagnet_spark.settings.model import RunSettings, Settings
 from tagnet_spark.sources import Inputs
 from tagnet_spark.spark.blocks import keep
 from tagnet_spark.store.evaluations import Evaluation
@@ -45,34 +45,31 @@ def evaluate(
     inputs.check(settings)
     if test is not None:
         if settings.hide != "random":
-            raise InputError(f"--test names the posts to hide, so --hide {settings.hide} cannot")
+            raise InputError("--test and --hide both say which posts to hide: give only one")
         check_inputs(test, None, None, _test_format(settings))
     started = datetime.now(UTC)
     evaluation = Evaluation(Location.of(out), new_id(started))
     experiment = _Experiment(evaluation, cells, settings, progress)
-    try:
+    recorded = {*RunSettings.model_fields, *EvaluateSettings.model_fields} - {"method", "top"}
+    with evaluation.in_progress():
         with start_spark() as sc:
             cleaned = experiment.clean(sc, inputs)
             results = experiment.compare(sc, cleaned, test)
-    except BaseException:
-        evaluation.folder.delete()
-        raise
-    summary = Summary(
-        id=evaluation.id,
-        tagnet_version=version("tagnet-spark"),
-        started=started,
-        inputs={name: path for name, path in dict(inputs._asdict(), test=test).items() if path},
-        settings=settings.of_run()
-        | settings.model_dump(mode="json", include=set(EvaluateSettings.model_fields)),
-        warnings=experiment.warnings,
-        counts={stage: survey.counts for stage, survey in cleaned.surveys.items()},
-        pruning_rounds=cleaned.pruning_rounds,
-        results=results,
-        seconds=progress.seconds,
-        papers_per={stage: survey.papers_per for stage, survey in cleaned.surveys.items()},
-    )
-    write_evaluation_report(evaluation.report, summary)
-    evaluation.publish(summary)
+        summary = Summary(
+            id=evaluation.id,
+            tagnet_version=version("tagnet-spark"),
+            started=started,
+            inputs={name: path for name, path in dict(inputs._asdict(), test=test).items() if path},
+            settings=settings.model_dump(mode="json", include=recorded),
+            warnings=experiment.warnings,
+            counts={stage: survey.counts for stage, survey in cleaned.surveys.items()},
+            pruning_rounds=cleaned.pruning_rounds,
+            results=results,
+            seconds=progress.seconds,
+            papers_per={stage: survey.papers_per for stage, survey in cleaned.surveys.items()},
+        )
+        write_evaluation_report(evaluation.report, summary)
+        evaluation.save(summary)
     return evaluation
 
 

@@ -2,8 +2,11 @@
 
 import csv
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from tagnet_spark.errors import InputError
 from tagnet_spark.store.location import Location
 from tagnet_spark.store.summary import Summary
 
@@ -24,7 +27,21 @@ class Evaluation:
     def summary(self) -> Summary:
         return Summary.model_validate(self.summary_file.read_json())
 
-    def publish(self, summary: Summary) -> None:
+    @contextmanager
+    def in_progress(self) -> Iterator[None]:
+        """Make the folder, then point to it if the work ends well and remove it if not."""
+        try:
+            self.folder.filesystem.create_dir(self.folder.path)
+        except OSError as error:
+            raise InputError(f"{self.folder.parent}: cannot write here: {error}") from error
+        try:
+            yield
+        except BaseException:
+            self.folder.delete()
+            raise
+        self.pointer.write_json({"evaluation": self.id})
+
+    def save(self, summary: Summary) -> None:
         rows = [_flatten(result.model_dump()) for result in summary.results]
         text = io.StringIO()
         writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
@@ -32,7 +49,6 @@ class Evaluation:
         writer.writerows(rows)
         self.results.write_bytes(text.getvalue().encode())
         self.summary_file.write_json(summary.model_dump(mode="json"))
-        self.pointer.write_json({"evaluation": self.id})
 
 
 def _flatten(result: dict[str, Any]) -> dict[str, Any]:

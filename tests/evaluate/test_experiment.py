@@ -182,3 +182,12 @@ def test_nothing_to_evaluate_on(tagnet, tmp_path, answers, message):
     assert outcome.status == 2
     assert message in outcome.err
     assert not list(tmp_path.glob("out/evaluations/*"))
+
+
+def test_an_unwritable_folder_is_refused_before_the_work(tagnet, tmp_path):
+    posts = write_posts(tmp_path / "current", POSTS)
+
+    outcome = tagnet("evaluate", "--posts", posts, "--out", posts / "out")
+
+    assert (outcome.status, outcome.out) == (2, "")
+    assert "cannot write here" in outcome.err
