@@ -8,9 +8,9 @@ from numpy import float32 as f32
 
 from tagnet_spark.kernels.ranker.corpus import UNDATED, Singles
 from tagnet_spark.kernels.ranker.index import HOLDERS, Index
-from tagnet_spark.kernels.ranker.jit import step
-from tagnet_spark.kernels.ranker.signals import BLEND_WEIGHTS, FINDING, Signal
-from tagnet_spark.kernels.ranker.tally import enter, order
+from tagnet_spark.kernels.ranker.jit import prefetch, step
+from tagnet_spark.kernels.ranker.signals import BLEND_WEIGHTS, Signal
+from tagnet_spark.kernels.ranker.tally import enter, expect, order
 from tagnet_spark.kernels.ranker.workspace import (
     COSINE,
     OWNERS,
@@ -40,6 +40,7 @@ def from_groups(index: Index, library: Search, query: Query, search: Search) -> 
         useful = (corpus.group_user[group] != query.owner) & (size > groups.sums[row, SHARED])
         strength = groups.sums[row, WALK] / np.sqrt(size) * (f32(1) + f32(2) * related)
         search.podium.scores[row] = strength * f32(useful)
+        prefetch(members, indptr[group])
 
     seeds, left = f32(len(query.seeds)), query.votes
     for row in search.podium.rows[: order(search.podium, groups)]:
@@ -57,8 +58,10 @@ def from_groups(index: Index, library: Search, query: Query, search: Search) -> 
 
         before = search.docs.last[0]
         start, end = indptr[group], indptr[group + 1]
-        for at in range(start, end, stride(end - start, query.votes // FEWEST_VOTERS)):
-            doc = enter(search.docs, members[at])
+        docs = members[start : end : stride(end - start, query.votes // FEWEST_VOTERS)]
+        expect(search.docs, docs)
+        for member in docs:
+            doc = enter(search.docs, member)
             votes[doc, Signal.GROUP_WALK] += walk
             votes[doc, Signal.GROUP_SHARE] += share / seeds
             votes[doc, Signal.GROUP_ODDS] += odds
@@ -67,7 +70,7 @@ def from_groups(index: Index, library: Search, query: Query, search: Search) -> 
             votes[doc, Signal.GROUP_BEST_COSINE] = max(votes[doc, Signal.GROUP_BEST_COSINE], cosine)
             votes[doc, Signal.TAG_IN_SMALL_GROUPS] += namesake / root
             votes[doc, Signal.TAG_FROM_SIMILAR_USER] += namesake * alike
-            left -= 1
+        left -= len(docs)
         seed = query.seeds[int(groups.sums[row, SEED])] if shared else NONE
         _explain(search, before, seed, user, tag)
         if left <= 0:
@@ -88,14 +91,19 @@ def from_sessions(index: Index, query: Query, search: Search) -> None:
         # Short of votes, only rare seeds are worth following: a common one is in any session.
         if (end - start) * len(query.seeds) > 2 * query.votes:
             continue
+        for post in holders.post[start:end]:
+            prefetch(corpus.post_doc, post)
+            prefetch(corpus.post_time, post)
         for at in range(start, end):
             user, post = holders.user[at], holders.post[at]
             if user == query.owner or corpus.post_time[post] == UNDATED:
                 continue
             time, before = np.int64(corpus.post_time[post]), search.docs.last[0]
             cosine = users.sums[users.row_of[user], COSINE]
-            first, last = corpus.timeline[user], corpus.timeline[user + 1] - 1
-            for other in range(max(first, post - reach), min(last, post + reach) + 1):
+            first = max(corpus.timeline[user], post - reach)
+            stop = min(corpus.timeline[user + 1], post + reach + 1)
+            expect(search.docs, corpus.post_doc[first:stop])
+            for other in range(first, stop):
                 doc = enter(search.docs, corpus.post_doc[other])
                 hours = f32(abs(np.int64(corpus.post_time[other]) - time)) * f32(1 / 3600)
                 near = rarity / f32(1 + abs(other - post))
@@ -109,16 +117,18 @@ def from_sessions(index: Index, query: Query, search: Search) -> None:
 
 @step
 def from_users(index: Index, query: Query, search: Search) -> None:
-    corpus, users, left = index.corpus, search.users, query.votes
+    # For a group, whole libraries are weak evidence, and not worth as many votes.
+    corpus, users, left = index.corpus, search.users, query.votes // (1 if query.tag < 0 else 3)
     for row in range(1, users.last[0] + 1):
         search.podium.scores[row] = users.sums[row, WALK]
     for row in search.podium.rows[: order(search.podium, users)]:
         user, weight, before = users.keys[row], users.sums[row, WALK], search.docs.last[0]
         start, end = corpus.timeline[user], corpus.timeline[user + 1]
-        for post in range(start, end, stride(end - start, query.votes // FEWEST_VOTERS)):
-            doc = enter(search.docs, corpus.post_doc[post])
-            search.docs.sums[doc, Signal.USER_NEAREST] += weight * weight
-            left -= 1
+        docs = corpus.post_doc[start : end : stride(end - start, query.votes // FEWEST_VOTERS)]
+        expect(search.docs, docs)
+        for doc in docs:
+            search.docs.sums[enter(search.docs, doc), Signal.USER_NEAREST] += weight * weight
+        left -= len(docs)
         _explain(search, before, query.seeds[int(users.sums[row, SEED])], user, NONE)
         if left <= 0:
             break
@@ -131,6 +141,7 @@ def from_tags(index: Index, query: Query, search: Search) -> None:
     indptr, items, counts = index.tag_docs
     if query.tag >= 0:
         before = search.docs.last[0]
+        expect(search.docs, items[indptr[query.tag] : indptr[query.tag + 1]])
         for at in range(indptr[query.tag], indptr[query.tag + 1]):
             votes[enter(search.docs, items[at]), Signal.TAG_COUNT] += counts[at]
         _explain(search, before, NONE, NONE, query.tag)
@@ -142,7 +153,9 @@ def from_tags(index: Index, query: Query, search: Search) -> None:
         tag, before = tags.keys[row], search.docs.last[0]
         related = tags.sums[row, RELATED] * index.tag_rarity[tag]
         owners = tags.sums[row, OWNERS] * index.tag_rarity[tag]
-        for at in range(indptr[tag], min(indptr[tag + 1], indptr[tag] + each)):
+        start, end = indptr[tag], min(indptr[tag + 1], indptr[tag] + each)
+        expect(search.docs, items[start:end])
+        for at in range(start, end):
             doc = enter(search.docs, items[at])
             votes[doc, Signal.TAG_RELATED] += related * counts[at]
             votes[doc, Signal.TAG_ALSO_OWNERS] += owners * counts[at]
@@ -161,23 +174,28 @@ def from_library(library: Search, count: int, search: Search) -> None:
 
 
 @step
-def blend(search: Search, scales: Singles) -> None:
+def blend(search: Search) -> None:
     """Leave all the candidates on the podium."""
-    votes, end = search.docs.sums, search.docs.last[0] + 1
-    for signal in range(FINDING):
-        scales[signal] = 1e-20
-    for row in range(1, end):
-        for signal in range(FINDING):
-            scales[signal] = max(scales[signal], votes[row, signal])
-    for signal in range(FINDING):
-        scales[signal] = BLEND_WEIGHTS[signal] / scales[signal]
-    for row in range(1, end):
-        total = f32(1e-6)
-        for signal in range(FINDING):
-            total += scales[signal] * votes[row, signal]
-        search.podium.scores[row] = total
-    search.podium.scores[0] = 0
+    totals = search.podium.scores[: search.docs.last[0] + 1]
+    for row in range(len(totals)):
+        totals[row] = 1e-6
+    for signal, weight in enumerate(BLEND_WEIGHTS):
+        if weight:
+            votes = search.docs.sums[: len(totals), signal]
+            scale = weight / (_highest(votes) + f32(1e-20))
+            for row in range(len(totals)):
+                totals[row] += scale * votes[row]
+    totals[0] = 0
     order(search.podium, search.docs)
+
+
+@step
+def _highest(votes: Singles) -> f32:
+    """Floats that are not negative are ordered as their bits are, and integers vectorise."""
+    highest = np.int32(0)
+    for row in range(len(votes)):
+        highest = max(highest, f32(votes[row]).view(np.int32))
+    return np.int32(highest).view(f32)
 
 
 @step

@@ -3,6 +3,7 @@
 from numpy import float32 as f32
 from numpy import sqrt
 
+from tagnet_spark.kernels.arrays import Codes
 from tagnet_spark.kernels.ranker.corpus import Singles
 from tagnet_spark.kernels.ranker.index import (
     FIRST_ERA,
@@ -12,7 +13,7 @@ from tagnet_spark.kernels.ranker.index import (
     TAG_NORM,
     Index,
 )
-from tagnet_spark.kernels.ranker.jit import step
+from tagnet_spark.kernels.ranker.jit import prefetch, step
 from tagnet_spark.kernels.ranker.signals import FINDING, Signal
 from tagnet_spark.kernels.ranker.tally import clear, enter
 from tagnet_spark.kernels.ranker.workspace import (
@@ -30,6 +31,22 @@ from tagnet_spark.kernels.ranker.workspace import (
     Search,
     Workspace,
 )
+
+
+@step
+def fetch(index: Index, work: Workspace, docs: Codes) -> None:
+    """Ask for the candidates' entries all at once; waiting for each in turn takes far longer."""
+    holders, profiles = index.holders, index.doc_tags
+    for doc in docs:
+        prefetch(holders.indptr, doc)
+        prefetch(profiles.indptr, doc)
+        prefetch(index.doc_facts[doc], 0)
+        prefetch(work.library.docs.row_of, doc)
+    for doc in docs:
+        prefetch(holders.user, holders.indptr[doc])
+        prefetch(holders.era, holders.indptr[doc])
+        prefetch(profiles.items, profiles.indptr[doc])
+        prefetch(profiles.weights, profiles.indptr[doc])
 
 
 @step

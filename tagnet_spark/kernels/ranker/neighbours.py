@@ -4,8 +4,8 @@ import numpy as np
 from numpy import float32 as f32
 
 from tagnet_spark.kernels.ranker.index import GROUPS, HOLDERS, Index
-from tagnet_spark.kernels.ranker.jit import step
-from tagnet_spark.kernels.ranker.tally import Tally, clear, enter
+from tagnet_spark.kernels.ranker.jit import prefetch, step
+from tagnet_spark.kernels.ranker.tally import Tally, clear, enter, expect
 from tagnet_spark.kernels.ranker.workspace import (
     CONTAINED,
     COSINE,
@@ -32,12 +32,14 @@ def find_groups(index: Index, query: Query, groups: Tally) -> None:
     indptr, items = index.doc_groups
     for position, seed in enumerate(query.seeds):
         rarity = f32(1) / np.sqrt(index.doc_facts[seed, GROUPS] + f32(1))
+        expect(groups, items[indptr[seed] : indptr[seed + 1]])
         for group in items[indptr[seed] : indptr[seed + 1]]:
             _share(groups, group, rarity, position)
     if query.tag >= 0:
         indptr, items = index.tag_groups
         namesakes = items[indptr[query.tag] : indptr[query.tag + 1]]
         rarity = f32(1) / np.sqrt(f32(len(namesakes)))
+        expect(groups, namesakes)
         for group in namesakes:
             groups.sums[enter(groups, group), WALK] += rarity
 
@@ -81,6 +83,8 @@ def find_tags(index: Index, library: Tally, query: Query, search: Search) -> Non
     corpus, groups = index.corpus, search.groups
     for row in range(1, groups.last[0] + 1):
         group = groups.keys[row]
+        prefetch(corpus.group_tag, group)
+        prefetch(corpus.groups.indptr, group)
         if corpus.group_user[group] == query.owner and not query.anonymous:
             size = f32(corpus.groups.indptr[group + 1] - corpus.groups.indptr[group])
             shared = groups.sums[row, SHARED]

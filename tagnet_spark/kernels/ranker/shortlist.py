@@ -129,7 +129,7 @@ def _search(index: Index, work: Workspace, search: Search, query: Query) -> None
     candidates.from_sessions(index, query, search)
     candidates.from_library(work.library, query.borrowed, search)
     candidates.from_tags(index, query, search)
-    candidates.blend(search, work.scales)
+    candidates.blend(search)
 
 
 @step
@@ -153,6 +153,7 @@ def _describe(
     index: Index, work: Workspace, search: Search, query: Query, docs: Codes, signals: Singles
 ) -> None:
     evidence.sound_echoes(index, work, search)
+    evidence.fetch(index, work, docs[: len(signals)])
     for place in range(len(signals)):
         doc, out = docs[place], signals[place]
         if doc == NONE:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tagnet_spark.kernels.arrays import Codes
 from tagnet_spark.kernels.ranker.corpus import Singles
-from tagnet_spark.kernels.ranker.jit import step
+from tagnet_spark.kernels.ranker.jit import prefetch, step
 
 BARRED = -1
 """The row of a key that must not be counted: the last, which is never read."""
@@ -20,6 +20,7 @@ class Tally(NamedTuple):
     row_of: Codes
     keys: Codes
     sums: Singles
+    """Stored by column, so that passes over all the rows use vector instructions."""
     last: Codes
     """One number: the last row in use."""
 
@@ -27,7 +28,7 @@ class Tally(NamedTuple):
 def new_tally(keys: int, columns: int) -> Tally:
     """The system only provides the pages that come into use."""
     row_of, listed, last = (np.zeros(size, dtype=np.int32) for size in (keys, keys + 2, 1))
-    return Tally(row_of, listed, np.zeros((keys + 2, columns), dtype=np.float32), last)
+    return Tally(row_of, listed, np.zeros((keys + 2, columns), dtype=np.float32, order="F"), last)
 
 
 @step
@@ -41,11 +42,20 @@ def enter(tally: Tally, key: int) -> int:
 
 
 @step
+def expect(tally: Tally, keys: Codes) -> None:
+    """Start to load the keys' rows, so that the waits for memory overlap."""
+    for key in keys:
+        prefetch(tally.row_of, key)
+
+
+@step
 def clear(tally: Tally) -> None:
     for row in range(1, tally.last[0] + 1):
         tally.row_of[tally.keys[row]] = 0
-        for column in range(tally.sums.shape[1]):
-            tally.sums[row, column] = 0
+    for column in range(tally.sums.shape[1]):
+        used = tally.sums[: tally.last[0] + 1, column]
+        for row in range(len(used)):
+            used[row] = 0
     tally.last[0] = 0
 
 

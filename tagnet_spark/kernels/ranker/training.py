@@ -33,8 +33,9 @@ LIBRARY_SHARE = 1 / 3
 
 REUSES = 6
 """Past this many splits of the average target, more of them teach little."""
+MOST_TARGETS = 50_000
 MOST_SPLITS = 48
-ROWS_REINDEXED = 16_000_000
+ROWS_REINDEXED = 30_000_000
 """Each split needs an index of its own, so a large corpus gets few; it has many targets in each."""
 
 HEAD = 32
@@ -64,16 +65,20 @@ def gather_examples(
     users = len(run_bounds(eligible >> 32)) - 1
     if users < FEWEST_USERS:
         return None
-    each = min(effort.examples, users if kind == "groups" else int(users * LIBRARY_SHARE))
+    each = users if kind == "groups" else int(users * LIBRARY_SHARE)
+    each, left = min(each, MOST_TARGETS), min(effort.examples, REUSES * len(eligible))
     parts: list[Examples] = []
-    affordable = max(1, min(MOST_SPLITS, ROWS_REINDEXED // corpus.size()))
-    for _ in range(min(affordable, -(-min(effort.examples, REUSES * len(eligible)) // each))):
+    for _ in range(max(1, min(MOST_SPLITS, ROWS_REINDEXED // corpus.size()))):
         split = hide(corpus, _one_per_user(eligible, each, rng), rng)
+        targets = rng.permutation(_reachable(split))[:left]
         # Nothing about the hidden posts, not even a count, may be left in the index.
-        parts.extend(_label(build_index(split.corpus, effort), split, rng))
-    sizes = np.concatenate([np.diff(part.indptr) for part in parts])
-    if len(sizes) < FEWEST_EXAMPLES:
+        parts.extend(_label(build_index(split.corpus, effort), split, targets, rng))
+        left -= len(targets)
+        if not left:
+            break
+    if sum(len(part.indptr) - 1 for part in parts) < FEWEST_EXAMPLES:
         return None
+    sizes = np.concatenate([np.diff(part.indptr) for part in parts])
     columns = zip(*(part[1:] for part in parts), strict=True)
     return Examples(offsets(sizes), *map(np.concatenate, columns))
 
@@ -107,11 +112,23 @@ def _one_per_user(keys: Longs, count: int, rng: np.random.Generator) -> Longs:
     return keys[rng.integers(bounds[users], bounds[users + 1])]
 
 
-def _label(index: Index, split: Split, rng: np.random.Generator) -> Iterator[Examples]:
-    work, count = new_workspace(index), len(split.queries.owner)
+def _reachable(split: Split) -> Longs:
+    """The targets with a hidden document that someone else holds. The others teach nothing."""
+    held = np.zeros(split.corpus.docs, dtype=np.bool_)
+    held[split.corpus.post_doc] = True
+    return np.flatnonzero(
+        np.logical_or.reduceat(held[split.hidden.items], split.hidden.indptr[:-1])
+    )
+
+
+def _label(
+    index: Index, split: Split, targets: Longs, rng: np.random.Generator
+) -> Iterator[Examples]:
+    work = new_workspace(index)
     place = np.arange(index.effort.candidates)
     stride = max(1, (len(place) - HEAD) // HEAD)
-    for batch in np.array_split(np.arange(count), -(-count // BATCH)):
+    for start in range(0, len(targets), BATCH):
+        batch = targets[start : start + BATCH]
         docs, _, signals = shortlist(index, work, split.queries.take(batch))
         answers = split.hidden.take(batch)
         asked = pack(np.arange(len(batch))[:, None], docs)

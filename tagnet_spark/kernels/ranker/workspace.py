@@ -65,7 +65,6 @@ class Workspace(NamedTuple):
     echo_users: Tally
     echo_groups: Tally
     calendar: Calendar
-    scales: Singles
     context: Singles
 
 
@@ -94,6 +93,5 @@ def new_workspace(index: Index) -> Workspace:
         new_tally(users, 1),
         new_tally(groups, 1),
         Calendar(singles(ERAS), singles(seasons), singles(seasons), np.zeros(2, dtype=np.int32)),
-        singles(FINDING),
         singles(SIGNALS),
     )
