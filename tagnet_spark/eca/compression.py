@@ -1,16 +1,18 @@
 """Step 4: an SVD of each cluster, and the components that span clusters."""
 
 from collections.abc import Iterator
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from tagnet_spark.eca.redundancy import Standardised
+from tagnet_spark.eca.redundancy import Columns
 from tagnet_spark.eca.table import Block
-from tagnet_spark.kernels.arrays import Floats, Longs
+from tagnet_spark.kernels.arrays import Floats, Longs, run_bounds
 from tagnet_spark.kernels.eca.algebra import Axes, cross, exact_axes, fix_signs, randomised_axes
 
 POOL = -1
+PACK = 64
 FIRST_RANK = 16
 NEGLIGIBLE = 1e-9
 
@@ -37,21 +39,26 @@ class Goal(NamedTuple):
 
 
 def compress(
-    columns: Standardised, clusters: list[Longs], weights: Floats, goal: Goal
+    columns: Columns, clusters: list[Longs], weights: Floats, goal: Goal
 ) -> list[Component]:
     """Every cluster's components, where a column's variance counts `weights` times."""
-    rows, offset = columns.rows, columns.offset
+    correlate = columns.correlator()
     several = [(at, members) for at, members in enumerate(clusters) if len(members) > 1]
+    # Small clusters share a product, whose fixed cost would otherwise be most of the fit's.
+    bounds = run_bounds(np.cumsum([len(members) for _, members in several], dtype=int) // PACK)
+    packs = [[members for _, members in several[start:end]] for start, end in pairwise(bounds)]
 
     def products(block: Block) -> Iterator[Floats]:
         by_column = block.values.tocsc()
-        for _, members in several:
-            own = by_column[:, members].tocsr()
-            yield cross(own, own)
+        for pack in packs:
+            own = by_column[:, np.concatenate(pack)].tocsr()
+            product = cross(own, own)
+            for start, end in pairwise(accumulate(map(len, pack), initial=0)):
+                yield product[start:end, start:end].copy()
 
     def decompose(index: int, summed: Floats) -> list[Component]:
         at, members = several[index]
-        correlations = summed / rows - np.outer(offset[members], offset[members])
+        correlations = correlate(summed, members, members)
         return _components(at, members, correlations, weights[members], goal)
 
     found = [
@@ -66,7 +73,7 @@ def compress(
     return sorted(found, key=lambda component: component.cluster)
 
 
-def pool(columns: Standardised, members: Longs, totals: Longs, most: int) -> list[Component]:
+def pool(columns: Columns, members: Longs, totals: Longs, most: int) -> list[Component]:
     """An SVD of the variance between classes, which adds up many weak, uncorrelated attributes."""
     between = columns.class_means[members] * np.sqrt(totals / totals.sum())
     vectors, sizes, _ = np.linalg.svd(between, full_matrices=False)

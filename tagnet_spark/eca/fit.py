@@ -35,7 +35,8 @@ def _model(measured: Measured, allocation: Allocation, settings: EcaSettings) ->
     reasons, attributes, columns, components = allocation
     width = len(reasons)
     mean, deviation, clusters = np.zeros(width), np.ones(width), np.full(width, -1)
-    mean[attributes], deviation[attributes] = columns.mean, columns.deviation
+    mean[attributes] = columns.shift + columns.span * columns.mean
+    deviation[attributes] = columns.span * columns.deviation
     numbers = {POOL: POOL}
     for part in components:
         if part.cluster not in numbers:

@@ -4,12 +4,14 @@ The strongest attribute that resembles no earlier leader leads a cluster. Every 
 with the leader itself, so a chain of weak links joins nothing, and no square matrix is needed.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from operator import add
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from tagnet_spark.eca.survey import Classified
 from tagnet_spark.eca.table import STATISTIC_CELLS, Block, Table
@@ -21,16 +23,16 @@ MAX_CLUSTER = 2048
 
 
 @dataclass(frozen=True)
-class Standardised:
-    """Some attributes at unit variance. Centring would fill in the zeros, so it is left to sums."""
+class Columns:
+    """Some attributes and their moments. Centring would fill in the zeros, so it comes last."""
 
     table: Table
+    """Holds (value - shift) / span, which is what `mean` and `deviation` describe."""
     rows: int
-    offset: Floats
-    """Each column's mean in `table`."""
+    shift: Floats
+    span: Floats
     mean: Floats
     deviation: Floats
-    """With `mean`, in the attribute's own units."""
     class_means: Floats
     """Attributes by classes, in deviations from the mean."""
 
@@ -42,33 +44,41 @@ class Standardised:
         # Values far from zero are moved next to it, or their squares would swamp their variance.
         shift = np.where((least > 0) | (greatest < 0), least, 0)
         span = np.maximum(greatest - shift, shift - least)
-        table = data.table.map(lambda block: _rescale(shift, span, block.columns(attributes)))
+        table = data.table.map(partial(_rescale, attributes, shift, span))
         sums = table.total(partial(_moments, classes), add)
         mean = sums[:, :-1].sum(axis=1) / rows
         deviation = np.sqrt(sums[:, -1] / rows - mean**2)
         class_means = (sums[:, :-1] / data.totals - mean[:, None]) / deviation[:, None]
-        table = table.map(partial(_rescale, np.zeros(len(attributes)), deviation))
-        return cls(
-            table, rows, mean / deviation, shift + mean * span, deviation * span, class_means
-        )
+        return cls(table, rows, shift, span, mean, deviation, class_means)
+
+    def correlator(self) -> Callable[[Floats, Longs, Longs], Floats]:
+        """From the summed products of two lots of columns to their correlations.
+
+        It holds no table, so it can go to an executor.
+        """
+        rows, mean, deviation = self.rows, self.mean, self.deviation
+
+        def correlate(products: Floats, left: Longs, right: Longs) -> Floats:
+            covariances = products / rows - np.outer(mean[left], mean[right])
+            return covariances / np.outer(deviation[left], deviation[right])
+
+        return correlate
 
 
-def cluster(
-    columns: Standardised, threshold: float, floors: Floats, most_leaders: int
-) -> list[Longs]:
+def cluster(columns: Columns, threshold: float, floors: Floats, most_leaders: int) -> list[Longs]:
     """Cluster the first `len(floors)` columns, which come strongest first; leaders stay first.
 
     Once there are `most_leaders`, a column joins the nearest if their correlation reaches its
     floor, and otherwise joins none.
     """
-    count, rows, offset = len(floors), columns.rows, columns.offset[: len(floors)]
+    count, correlate = len(floors), columns.correlator()
     table = columns.table.map(lambda block: block.columns(np.arange(count)))
     nearest, closeness = np.zeros(count, dtype=np.int64), np.full(count, -1.0)
     leaders = 0
     while leaders < most_leaders and (free := np.flatnonzero(closeness <= threshold)).size:
         batch = free[: max(1, min(STATISTIC_CELLS // count, 4 * (most_leaders - leaders)))]
-        products = table.total(partial(_products, batch), add).T / rows
-        correlations = np.abs(products - np.outer(offset[batch], offset)).round(9)
+        products = table.total(partial(_products, batch), add).T
+        correlations = np.abs(correlate(products, batch, np.arange(count))).round(9)
         for candidate, alike in zip(batch, correlations, strict=True):
             if closeness[candidate] <= threshold and leaders < most_leaders:
                 alike[candidate] = np.inf
@@ -83,19 +93,19 @@ def cluster(
     ]
 
 
-def _rescale(shift: Floats, scale: Floats, block: Block) -> Block:
-    attributes = block.values.indices
-    return block.with_cells((block.values.data - shift[attributes]) / scale[attributes])
+def _rescale(attributes: Longs, shift: Floats, span: Floats, block: Block) -> Block:
+    values = block.values[:, attributes]
+    values.data -= shift.take(values.indices)
+    values.data /= span.take(values.indices)
+    return Block(values, block.labels)
 
 
 def _moments(classes: int, block: Block) -> Floats:
     """Each column's sum in each class, and then its sum of squares."""
-    values = block.values
-    width = values.shape[1]
-    cells = values.indices.astype(np.int64) * classes + block.per_cell(block.labels)
-    sums = np.bincount(cells, values.data, width * classes).reshape(width, classes)
-    squares = np.bincount(values.indices, values.data**2, width)
-    return np.column_stack([sums, squares]).astype(np.float64)
+    values, rows = block.values, len(block.labels)
+    by_class = csr_array((np.ones(rows), (block.labels, np.arange(rows))), (classes, rows))
+    squares = np.bincount(values.indices, values.data**2, values.shape[1])
+    return np.column_stack([(by_class @ values).toarray().T, squares])
 
 
 def _products(batch: Longs, block: Block) -> Floats:

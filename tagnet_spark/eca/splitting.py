@@ -6,6 +6,7 @@ from math import ceil
 from typing import Literal
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import chdtri
 
 from tagnet_spark.eca.relevance import Relevance
@@ -86,13 +87,18 @@ def _plan(
 
 def _sides(attributes: Longs, points: Floats, share: float, seed: int, block: Block) -> Block:
     """Mark the cells that lie across the split from zero, so that a sparse table stays sparse."""
-    block = block.columns(attributes)
-    cut = points[attributes][block.values.indices]
-    block = block.with_cells(((block.values.data > cut) != (cut < 0)).astype(np.float32))
+    values = block.values
+    cut = points.take(values.indices)
+    marked = csr_array(
+        ((values.data > cut) != (cut < 0), values.indices, values.indptr), values.shape
+    )
+    sides = marked[:, attributes]
+    sides.eliminate_zeros()
+    sides.data = sides.data.astype(np.float32)
     if share >= 1:
-        return block
-    rows = sample_rows(block.values, share, seed)
-    return Block(block.values[rows], block.labels[rows])
+        return Block(sides, block.labels)
+    rows = sample_rows(sides, share, seed)
+    return Block(sides[rows], block.labels[rows])
 
 
 def _best_partners(

@@ -22,16 +22,9 @@ class Block(NamedTuple):
     labels: NDArray[Any]
 
     def columns(self, attributes: Longs) -> "Block":
+        if np.array_equal(attributes, np.arange(self.values.shape[1])):
+            return self
         return Block(self.values[:, attributes], self.labels)
-
-    def with_cells(self, cells: NDArray[Any]) -> "Block":
-        """The same pattern with other values, less those that are zero."""
-        filled = cells != 0
-        indices, indptr = self.values.indices, self.values.indptr
-        if not filled.all():
-            running = np.append(0, np.cumsum(filled)).astype(indptr.dtype)
-            cells, indices, indptr = cells[filled], indices[filled], running[indptr]
-        return Block(csr_array((cells, indices, indptr), self.values.shape), self.labels)
 
     def per_cell(self, by_row: NDArray[Any]) -> NDArray[Any]:
         return np.repeat(by_row, np.diff(self.values.indptr))

@@ -10,6 +10,7 @@ from numba import njit
 
 from tagnet_spark.kernels.arrays import Codes, Floats, Longs, Mask, spans
 
+SEARCHES = 128
 ZOOM_BINS = 128
 CROWDED = 4
 """A bin is cut up while it holds this many times its fair share of the rows."""
@@ -74,15 +75,24 @@ def tally(bins: Bins, attributes: Codes, values: Floats, labels: Codes, classes:
 def _count(bins: Bins, attributes: Codes, values: Floats, labels: Codes, found: Tally) -> None:
     indptr, upper = bins
     counts, low, high = found
-    for cell in range(len(values)):
-        value, place = values[cell], indptr[attributes[cell]]
-        size = indptr[attributes[cell] + 1] - place
-        while size > 1:  # a binary search with no branch to mispredict
-            half = size >> 1
-            place += half * (upper[place + half - 1] < value)
-            size -= half
-        counts[place, labels[cell]] += 1
-        low[place], high[place] = min(low[place], value), max(high[place], value)
+    steps, size = 0, 1
+    for attribute in range(len(indptr) - 1):
+        while indptr[attribute + 1] - indptr[attribute] > size:
+            steps, size = steps + 1, 2 * size
+    places, lasts = np.empty(SEARCHES, np.int64), np.empty(SEARCHES, np.int64)
+    # Many binary searches advance together, so that none waits for the memory it reads.
+    for start in range(0, len(values), SEARCHES):
+        own = values[start : start + SEARCHES]
+        for cell, attribute in enumerate(attributes[start : start + SEARCHES]):
+            places[cell], lasts[cell] = indptr[attribute], indptr[attribute + 1] - 1
+        for step in range(steps - 1, -1, -1):
+            for cell in range(len(own)):
+                probe = np.uint64(min(places[cell] + (1 << step) - 1, lasts[cell]))
+                places[cell] += (upper[probe] < own[cell]) << step
+        for cell in range(len(own)):
+            place = places[cell]
+            counts[place, labels[start + cell]] += 1
+            low[place], high[place] = min(low[place], own[cell]), max(high[place], own[cell])
 
 
 def with_zeros(bins: Bins, found: Tally, totals: Longs) -> Tally:

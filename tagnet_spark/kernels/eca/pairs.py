@@ -3,6 +3,7 @@
 I(q; class | m) - I(q; class) is symmetric in m and q, so one number credits both.
 """
 
+from operator import add
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -34,7 +35,7 @@ class PairCounts(NamedTuple):
         return cls(both, single, np.bincount(labels, minlength=classes))
 
     def merge(self, other: Self) -> Self:
-        return type(self)(*map(np.add, self, other))
+        return type(self)(*map(add, self, other))
 
 
 class Partners(NamedTuple):
