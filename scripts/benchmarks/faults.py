@@ -4,7 +4,9 @@ next run must publish what an undisturbed one does. Needs Linux, and Docker Comp
 import argparse
 import os
 import random
+import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -13,6 +15,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice, pairwise
 from pathlib import Path
 
 import psutil
@@ -30,7 +33,6 @@ from tagnet_spark.generate.dump import write_dump
 from tagnet_spark.generate.shapes import SHAPES
 from tagnet_spark.spark.java import ensure_java
 
-FLAGS = ["--method", "tag"]
 UNFINISHED = "runs/*/unfinished.json"
 
 Fault = Callable[[], str]
@@ -47,6 +49,7 @@ class Site:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.dumps, self.out = folder / "data" / "dumps", folder / "data" / "out"
+        self.flags = ["--dumps", str(self.dumps), "--out", str(self.out), "--method", "tag"]
         self.scratch = folder / "scratch"
         self.scratch.mkdir()
         self._deliver("2013-03-09", seed=0)
@@ -54,9 +57,10 @@ class Site:
         self.last_night = published_tables(self.out)
         self._saved = shutil.copytree(self.out, folder / "last-night")
         self._deliver("2013-03-10", seed=1)
-        start = time.perf_counter()
-        self.run_to_end()
-        self.seconds = time.perf_counter() - start
+        start, process = time.perf_counter(), self.start()
+        self.stage_seconds = [b - a for a, b in pairwise([start, *stage_ends(process)])]
+        status, output = outcome(process)
+        require(status == 0, output)
         self.tonight = published_tables(self.out)
         require(self.tonight != self.last_night, "the two nights cannot be told apart")
 
@@ -68,7 +72,7 @@ class Site:
     def start(self) -> subprocess.Popen[bytes]:
         tagnet = Path(sys.executable).with_name("tagnet")
         return subprocess.Popen(
-            [tagnet, "nightly", "--dumps", self.dumps, "--out", self.out, *FLAGS],
+            [tagnet, "nightly", *self.flags],
             env=os.environ | {"SPARK_LOCAL_DIRS": str(self.scratch)},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -83,10 +87,13 @@ class Site:
         """Whether tonight's run has begun to write this part."""
         return any(marker.with_name(part).exists() for marker in self.out.glob(UNFINISHED))
 
-    def suffer(self, fault: Fault) -> str:
-        """Apply a fault to a fresh copy of last night's output, and say what came of it."""
+    def restore(self) -> None:
         shutil.rmtree(self.out)
         shutil.copytree(self._saved, self.out)
+
+    def suffer(self, fault: Fault) -> str:
+        """Apply a fault to a fresh copy of last night's output, and say what came of it."""
+        self.restore()
         effect = fault()
         tables = published_tables(self.out)
         require(tables in (self.last_night, self.tonight), f"{effect}: a wrong run is published")
@@ -105,18 +112,31 @@ def outcome(process: subprocess.Popen[bytes]) -> tuple[int, str]:
     return process.returncode, output.decode()
 
 
+def stage_ends(process: subprocess.Popen[bytes]) -> Iterator[float]:
+    """The time of each stage's line as it comes, then of the blank one that follows publishing."""
+    for line in process.stdout or ():
+        if line.endswith(b" s\n") or line.isspace():
+            yield time.perf_counter()
+        if line.isspace():
+            return
+
+
 def killed(site: Site, rng: random.Random, whole_tree: bool) -> str:
-    """Java's start is skipped: a kill in those seconds finds nothing to break."""
-    start, process = time.perf_counter(), site.start()
-    wait_for(lambda: len(descendants(process)) > 2, process)
-    time.sleep(rng.uniform(0, max(0, site.seconds - (time.perf_counter() - start))))
-    children = descendants(process)
-    if whole_tree:
-        kill_tree(process)
-    process.kill()
-    status, _ = outcome(process)
-    require(all_end(children), "processes outlived their driver")
-    return "killed" if status else "it had ended"
+    """At a random moment of a random stage, so that the brief ones get their share."""
+    while True:
+        stage, process = rng.randrange(len(site.stage_seconds)), site.start()
+        list(islice(stage_ends(process), stage))
+        time.sleep(rng.uniform(0, site.stage_seconds[stage]))
+        children = descendants(process)
+        if whole_tree:
+            kill_tree(process)
+        process.kill()
+        status, _ = outcome(process)
+        require(all_end(children), "processes outlived their driver")
+        if status == -signal.SIGKILL:
+            return "killed"
+        # The run ended first, which does not count.
+        site.restore()
 
 
 def all_end(processes: list[psutil.Process]) -> bool:
@@ -134,7 +154,7 @@ def all_end(processes: list[psutil.Process]) -> bool:
 
 def worker_killed(site: Site, during: str) -> str:
     with standalone_cluster(site.folder, Path(sys.prefix)) as cluster:
-        cluster.start("nightly", " ".join(FLAGS))
+        cluster.start("nightly", shlex.join(site.flags))
         job, worker = cluster.services["nightly"], cluster.services[WORKERS[0]]
         require(wait_for(lambda: site.has(during), job), cluster.log("nightly"))
         require(len(descendants(worker)) > 1, "the worker had run no task")
