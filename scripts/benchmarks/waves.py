@@ -48,7 +48,7 @@ def manifest_of(night: pd.DataFrame) -> Manifest:
         group = pd.factorize(pack(user, tag))[0]
         sizes = Histograms(user=_sizes(user, doc), tag=_sizes(tag, doc), group=_sizes(group, doc))
         posts = sum(size * count for size, count in sizes.user.items())
-        manifest.counts[stage] = Counts.model_construct(posts=posts)
+        manifest.counts[stage] = Counts.model_construct(posts=posts, groups=group.max() + 1)
         manifest.papers_per[stage], manifest.fits[stage] = sizes, fit_lines(sizes)
     return manifest
 
@@ -103,6 +103,21 @@ def _hijacked(rng: Generator, night: pd.DataFrame, posts: int) -> pd.DataFrame:
     return _new_posts(rng, night, victims.repeat(40))
 
 
+def _one_tag_each(rng: Generator, night: pd.DataFrame, posts: int) -> pd.DataFrame:
+    weights = rng.lognormal(0, 1, posts // 40)
+    rows = _accounts(rng, night, rng.multinomial(posts, weights / weights.sum()))
+    return rows.assign(tag=rows.groupby("user")["tag"].transform("first"))
+
+
+def _sharing_tags(rng: Generator, night: pd.DataFrame, posts: int) -> pd.DataFrame:
+    rows = _accounts(rng, night, rng.integers(20, 61, posts // 40))
+    return rows.assign(tag=night["tag"].max() + 1 + rng.integers(5, size=len(rows)))
+
+
+def _relentless(rng: Generator, night: pd.DataFrame, posts: int) -> pd.DataFrame:
+    return _accounts(rng, night, np.array([posts])).assign(tag=night["tag"].max() + 1)
+
+
 def _mimics(rng: Generator, night: pd.DataFrame, posts: int) -> pd.DataFrame:
     """Copies of accounts drawn at random, which no statistic of shape can tell from growth."""
     honest = night[night["linked"]]
@@ -121,6 +136,9 @@ WAVES: dict[str, Wave] = {
     "one account stuffing tags": _stuffing,
     "accounts promoting 20 documents": _promoters,
     "hijacked accounts": _hijacked,
+    "accounts sharing five tags": _sharing_tags,
+    "varied accounts with one tag each": _one_tag_each,
+    "one account with one tag": _relentless,
     "copies of real accounts": _mimics,
 }
 
@@ -146,7 +164,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="replay the real corpora in this folder too")
     parser.add_argument("--scale", type=float, default=1, help="times the demo's size")
     parser.add_argument("--share", type=float, default=0.1, help="a wave's share of the posts")
-    parser.add_argument("--seeds", type=int, nargs=2, default=(100, 120), metavar=("FROM", "TO"))
+    parser.add_argument("--seeds", type=int, nargs=2, default=(200, 220), metavar=("FROM", "TO"))
     arguments = parser.parse_args()
     flagged: dict[str, list[bool]] = {}
     for seed in range(*arguments.seeds):

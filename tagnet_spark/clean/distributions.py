@@ -12,11 +12,11 @@ from tagnet_spark.store.manifest import CleaningStage, Fit, Histograms, Manifest
 POSSIBLE_SPAM = "Possible spam"
 
 # What an ordinary night may add. `scripts/bench waves` measures the effect of a change here.
-DEVIATIONS = 3.5
-DRIFT = 0.02
+DEVIATIONS = {1: 3.5, 1.25: 3.5, 2: 3, 4: 2.5, 16: 2.5}
+"""By the ratio of a range's ends. A wide range keeps most of its holders, so it varies less."""
+DRIFT = 0.03
 
 _STAGES: dict[CleaningStage, str] = {"read": "", "spam_removed": " after spam removal"}
-_WIDTHS = (1, 1.25, 2, 4, 16)
 
 
 class _Bulge(NamedTuple):
@@ -54,7 +54,9 @@ def _cleaned_alike(before: Manifest, now: Manifest) -> bool:
 
 def _growth(before: Manifest, now: Manifest) -> float:
     stage: CleaningStage = "spam_removed" if _cleaned_alike(before, now) else "read"
-    return max(1, now.counts[stage].posts / before.counts[stage].posts)
+    was, is_ = before.counts[stage], now.counts[stage]
+    # Honest posts bring new groups, if fewer than in proportion; others must not pass for growth.
+    return max(1, min(is_.posts / was.posts, (is_.groups / was.groups) ** 2))
 
 
 def _more_removed(before: Manifest, now: Manifest) -> Iterator[str]:
@@ -84,8 +86,8 @@ def _bulges(before: Manifest, now: Manifest) -> Iterator[str]:
         for stage in stages:
             was, is_ = (getattr(m.papers_per[stage], holder) for m in (before, now))
             largest_share = max(before.papers_per[stage].user) / before.counts[stage].posts
-            spare = 1 if holder == "user" else largest_share * sum(was.values())
-            found.append((_largest_bulge(was, is_, growth, spare), stage))
+            share = 0 if holder == "user" else largest_share
+            found.append((_largest_bulge(was, is_, growth, share), stage))
         bulge, stage = max(found)
         if bulge.surprise > 1:
             size = f"{bulge.low:,}" + (f" to {bulge.high:,}" if bulge.high > bulge.low else "")
@@ -97,16 +99,24 @@ def _bulges(before: Manifest, now: Manifest) -> Iterator[str]:
 
 
 def _largest_bulge(
-    before: Mapping[int, int], now: Mapping[int, int], growth: float, spare: float
+    before: Mapping[int, int], now: Mapping[int, int], growth: float, share: float
 ) -> _Bulge:
-    """Scan ranges of sizes, from a single size to a factor of 16."""
-    low = np.tile(sorted(now), len(_WIDTHS))
-    high = np.outer(_WIDTHS, sorted(now)).ravel().astype(np.int64)
+    """Scan ranges of sizes, from a single size to a factor of 16.
+
+    One account may bring `share` of the holders, and of their papers.
+    """
+    low = np.tile(sorted(now), len(DEVIATIONS))
+    high = np.outer(list(DEVIATIONS), sorted(now)).ravel().astype(np.int64)
     old, new = _between(before, low, high), _between(now, low, high)
     # A site grows by gaining holders, or by each holder gaining papers.
     expected = np.maximum(growth * old, _between(before, low / growth, high / growth))
-    allowed = DEVIATIONS * np.sqrt(new + expected) + DRIFT * expected + spare
-    surprise = (new - expected) / allowed
+    papers = sum(size * count for size, count in before.items())
+    one_account = 1 + share * np.minimum(sum(before.values()), papers / high)
+    noise = np.repeat(list(DEVIATIONS.values()), len(now)) * np.sqrt(new + expected)
+    allowed = noise + DRIFT * expected + one_account
+    # Holders that came down from larger sizes, as when spam is deleted, are no rise.
+    risen = _between(now, low, np.inf) - _between(before, low, np.inf)
+    surprise = np.minimum(new - expected, risen) / allowed
     worst = surprise.argmax()
     return _Bulge(surprise[worst], *(int(column[worst]) for column in (low, high, old, new)))
 

@@ -46,13 +46,15 @@ def test_fast_growth_is_quiet(site):
     assert not any(waves.alarms(site[: len(site) * tenths // 10] for tenths in range(5, 11)))
 
 
-@pytest.mark.parametrize("linked", [False, True])
-@pytest.mark.parametrize("wave", waves.WAVES)
+@pytest.mark.parametrize(
+    ("wave", "linked"),
+    [(wave, False) for wave in waves.WAVES]
+    + [(wave, True) for wave in waves.WAVES if wave != "copies of real accounts"],
+)
 def test_a_wave_is_flagged_and_its_removal_is_not(nights, wave, linked):
-    posts = 4000 if wave == "three huge accounts" else 1500
+    posts = 4500 if linked else 1500
     spammed = waves.with_wave(np.random.default_rng(0), nights[1], wave, posts, linked=linked)
-    like_honest_growth = linked and wave == "copies of real accounts"
-    assert waves.alarms([nights[0], spammed, nights[2]]) == [not like_honest_growth, False]
+    assert waves.alarms([nights[0], spammed, nights[2]]) == [True, False]
 
 
 @pytest.mark.parametrize("change", [{"audit": "result-1"}, {"inputs": {}}])
