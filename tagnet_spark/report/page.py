@@ -5,7 +5,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from tagnet_spark.clean.distributions import POSSIBLE_SPAM
 from tagnet_spark.report import figures
 from tagnet_spark.report.network import network
-from tagnet_spark.report.samples import samples
+from tagnet_spark.report.samples import samples, short_id
 from tagnet_spark.store.location import Location
 from tagnet_spark.store.manifest import STAGE_TITLES, Manifest
 from tagnet_spark.store.runs import Run
@@ -32,7 +32,7 @@ def _write(file: Location, template: str, **content: object) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"fmt": format, "commas": "{:,}".format}
+    templates.filters |= {"fmt": format, "commas": "{:,}".format, "short_id": short_id}
     templates.globals |= {
         "figures": figures,
         "STAGE_TITLES": STAGE_TITLES,

@@ -12,6 +12,7 @@ from tagnet_spark.store.runs import Run
 
 USERS_CONSIDERED = 30
 ROWS_SHOWN = 5
+ID_LENGTH = 8
 LAST_ID = chr(0x10FFFF)
 
 
@@ -35,8 +36,17 @@ def samples(run: Run, count: int) -> list[Sample]:
         tags.setdefault(user, tag)
     chosen = list(tags.items())[:count]
     # In one call, since each call scans the links and the titles.
-    described = iter(describe(run, [row for key in chosen for row in lists[key]]))
+    described = iter(describe(run, [_brief(row) for key in chosen for row in lists[key]]))
     return [Sample(*key, list(islice(described, len(lists[key])))) for key in chosen]
+
+
+def short_id(user: str) -> str:
+    """CiteULike's users are hashes, of which the start is enough to tell them apart."""
+    return user if len(user) <= 3 * ID_LENGTH else f"{user[:ID_LENGTH]}…"
+
+
+def _brief(row: dict[str, Any]) -> dict[str, Any]:
+    return row | {"via_user": short_id(row.get("via_user") or "")}
 
 
 def _heads_of_lists(folder: Location) -> list[dict[str, Any]]:
