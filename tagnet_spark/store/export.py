@@ -24,8 +24,11 @@ def export(run: Run, target: Location, user: str | None = None) -> int:
     if target.is_folder():
         raise InputError(f"{target}: this is a folder")
     tables, rows = _all_lists(run) if user is None else _one_user(run, user)
-    with target.create() as file:
-        write(tables, file)
+    try:
+        with target.create() as file:
+            write(tables, file)
+    except (PermissionError, FileExistsError, NotADirectoryError) as error:
+        raise InputError(f"{target}: cannot write here: {error.strerror}") from error
     return rows
 
 

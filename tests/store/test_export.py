@@ -78,7 +78,11 @@ def test_a_run_with_no_lists_has_only_a_header(tmp_path):
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [(["all.xlsx"], "end in .csv or .jsonl"), (["all.csv", "--user", "nobody"], "has no list")],
+    [
+        (["latest.json/all.csv"], "cannot write here"),
+        (["all.xlsx"], "end in .csv or .jsonl"),
+        (["all.csv", "--user", "nobody"], "has no list"),
+    ],
 )
 def test_refusals(tmp_path, capsys, arguments, cause):
     publish(tmp_path, ROWS)
