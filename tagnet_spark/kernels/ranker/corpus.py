@@ -11,6 +11,7 @@ from tagnet_spark.kernels.arrays import (
     Integers,
     Longs,
     Mask,
+    find,
     pack,
     renumber,
     run_bounds,
@@ -71,16 +72,13 @@ def compact(blocks: Iterable[Rows]) -> tuple[Corpus, Numbering]:
 
 def without(corpus: Corpus, hidden: Mask) -> Corpus:
     """The corpus less some posts, which leave all of their owners' groups. Numbers stay."""
-    post_user = owners(corpus.timeline)
-    member_user = np.repeat(corpus.group_user, corpus.groups.sizes())
-    affected = np.zeros(len(corpus.timeline), dtype=np.bool_)
-    affected[post_user[hidden]] = True
-    suspects = np.flatnonzero(affected[member_user])
-    stays = np.ones(len(member_user), dtype=np.bool_)
-    stays[suspects] = ~np.isin(
-        pack(member_user[suspects], corpus.groups.items[suspects]),
-        pack(post_user[hidden], corpus.post_doc[hidden]),
-    )
+    gone = pack(owners(corpus.timeline)[hidden], corpus.post_doc[hidden])
+    affected = np.zeros(corpus.docs, dtype=np.bool_)
+    affected[corpus.post_doc[hidden]] = True
+    suspects = np.flatnonzero(affected[corpus.groups.items])
+    user = corpus.group_user[np.searchsorted(corpus.groups.indptr, suspects, side="right") - 1]
+    stays = np.ones(len(corpus.groups.items), dtype=np.bool_)
+    stays[suspects] = find(np.sort(gone), pack(user, corpus.groups.items[suspects])) < 0
     return corpus._replace(
         timeline=shrink(corpus.timeline, ~hidden),
         post_doc=corpus.post_doc[~hidden],

@@ -1,10 +1,12 @@
 """A small network that scores candidates, and its training."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from tagnet_spark.kernels.arrays import Longs, Mask, spans
 from tagnet_spark.kernels.ranker.corpus import Singles, offsets, owners
@@ -14,6 +16,9 @@ BATCH_LISTS = 32
 LEARNING_RATE = 4e-3
 WEIGHT_DECAY = 1.0
 WARM_UP_STEPS = 20
+
+one_thread = partial(ThreadpoolController().limit, limits=1, user_api="blas")
+"""Threads would change the last bits of a product, and with them the order of near ties."""
 
 
 class Layer(NamedTuple):

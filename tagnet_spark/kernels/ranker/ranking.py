@@ -8,7 +8,7 @@ from tagnet_spark.kernels.arrays import Codes, Longs, Mask
 from tagnet_spark.kernels.ranker.candidates import NONE
 from tagnet_spark.kernels.ranker.corpus import Singles
 from tagnet_spark.kernels.ranker.index import Index
-from tagnet_spark.kernels.ranker.network import Network
+from tagnet_spark.kernels.ranker.network import Network, one_thread
 from tagnet_spark.kernels.ranker.queries import Queries
 from tagnet_spark.kernels.ranker.shortlist import Shortlists, shortlist
 from tagnet_spark.kernels.ranker.signals import Signal
@@ -44,7 +44,9 @@ def rank(ranker: Ranker, work: Workspace, queries: Queries, top: int) -> Suggest
     for start in range(0, count, step):
         batch = queries.take(np.arange(start, min(count, start + step)))
         found = shortlist(ranker.indexed, work, batch, top)
-        parts.append(_best(found, _odds(ranker, batch.tag == UNTAGGED, found.signals), top))
+        with one_thread():
+            odds = _odds(ranker, batch.tag == UNTAGGED, found.signals)
+        parts.append(_best(found, odds, top))
     return Suggestions(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -10,7 +10,7 @@ from tagnet_spark.kernels.ranker.candidates import NONE
 from tagnet_spark.kernels.ranker.corpus import UNDATED, Corpus, offsets, owners, without
 from tagnet_spark.kernels.ranker.effort import Effort
 from tagnet_spark.kernels.ranker.index import Index, build_index
-from tagnet_spark.kernels.ranker.network import Examples, Network, fit
+from tagnet_spark.kernels.ranker.network import Examples, Network, fit, one_thread
 from tagnet_spark.kernels.ranker.queries import Queries, group_keys, library_keys, queries_for
 from tagnet_spark.kernels.ranker.shortlist import shortlist
 from tagnet_spark.kernels.ranker.workspace import new_workspace
@@ -55,7 +55,8 @@ def train(corpus: Corpus, effort: Effort, kind: Kind) -> tuple[Network, ...]:
     examples = gather_examples(corpus, effort, kind, rng)
     if examples is None:
         return ()
-    return tuple(fit(examples, effort.epochs, rng) for _ in range(effort.networks))
+    with one_thread():
+        return tuple(fit(examples, effort.epochs, rng) for _ in range(effort.networks))
 
 
 def gather_examples(
