@@ -74,7 +74,7 @@ def _walks(items: sparse.csr_matrix, docs: sparse.csr_matrix, targets: np.ndarra
 def ease(problem: Problem) -> Scores:
     """Steck (2019). Up to terms for a target's own documents, scores are -xP / diag(P)."""
     matrix, queries = problem.matrix, problem.matrix[problem.targets]
-    for penalty in (30, 100, 300):
+    for penalty in (10, 40, 160):
         if matrix.shape[0] < matrix.shape[1]:
             # With fewer rows than documents, Woodbury's identity gives a smaller inverse.
             root = matrix.T @ _inverse_root(matrix @ matrix.T, penalty).T
@@ -94,7 +94,7 @@ def _inverse_root(gram: sparse.spmatrix, penalty: float) -> np.ndarray:
 
 
 def implicit_als(problem: Problem) -> Scores:
-    for alpha, penalty in ((10, 10), (10, 30), (30, 100)):
+    for alpha, penalty in ((3, 3), (10, 10), (10, 30), (30, 10), (30, 100)):
         model = AlternatingLeastSquares(128, penalty, alpha, iterations=10, random_state=0)
         model.fit(problem.matrix, show_progress=False)
         scores = model.user_factors[problem.targets] @ model.item_factors.T
