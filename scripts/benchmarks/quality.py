@@ -14,6 +14,7 @@ from peers import LIBRARY_METHODS, PEERS, Problem
 from pyspark.sql import SparkSession
 from quality_data import CORPORA, TOP, Task
 from scipy import sparse, stats
+from threadpoolctl import threadpool_limits
 
 from tagnet_spark.kernels.arrays import find, unpack
 from tagnet_spark.kernels.ranker.corpus import Corpus
@@ -26,11 +27,13 @@ from tagnet_spark.kernels.ranker.signals import Signal
 from tagnet_spark.kernels.ranker.training import gather_examples, train
 from tagnet_spark.kernels.ranker.workspace import new_workspace
 from tagnet_spark.kernels.rows import UNTAGGED
+from tagnet_spark.kernels.sets import Sets
 from tagnet_spark.settings.engine import EngineSettings
 from tagnet_spark.spark.session import spark_context
 
 PARTS = ("given", "temporal", "libraries", "ablation")
-FAMILIES = ("GROUP", "TAG", "PROFILE", "SESSION", "DATE", "USER", "LIBRARY", "ECHO", "QUERY")
+FAMILIES = ("GROUP", "TAG", "PROFILE", "SESSION", "DATE", "USER", "LIBRARY", "DIFFUSION", "QUERY")
+ABLATION_SPLITS = 2
 RESAMPLES = 2000
 
 Results = dict[str, np.ndarray]
@@ -53,8 +56,7 @@ def ranker(task: Task, effort: Effort) -> np.ndarray:
 
 
 def binary(indptr: np.ndarray, items: np.ndarray, width: int) -> sparse.csr_matrix:
-    ones = np.ones(len(items), dtype=np.float32)
-    return sparse.csr_matrix((ones, items, indptr), (len(indptr) - 1, width)).sorted_indices()
+    return sparse.csr_matrix(Sets(indptr, items).matrix(width)).sorted_indices()
 
 
 def libraries(corpus: Corpus) -> sparse.csr_matrix:
@@ -128,9 +130,9 @@ def compare(title: str, tasks: dict[str, Task]) -> None:
     print_ratios("Ranker / best peer", corpora, set(PEERS))
 
 
-def ablate(tasks: list[Task]) -> Results:
-    """One network for each row, trained on the first split and judged on all of them."""
-    corpus, effort = tasks[0].corpus, effort_for(tasks[0].corpus)
+def ablate(task: Task) -> Results:
+    """One network for each row, all trained on the same examples."""
+    corpus, effort = task.corpus, effort_for(task.corpus)
     examples = gather_examples(corpus, effort, "groups", np.random.default_rng(0))
 
     def network_without(*families: str) -> tuple[Network]:
@@ -141,14 +143,19 @@ def ablate(tasks: list[Task]) -> Results:
     variants = {"All signals": network_without()}
     variants |= {f"Without `{family.lower()}`": network_without(family) for family in FAMILIES}
     variants |= {"The fixed blend alone": ()}
-    indexes = [build_index(task.corpus, effort) for task in tasks]
-    results = {
-        label: np.concatenate([judge(*pair, networks) for pair in zip(tasks, indexes, strict=True)])
-        for label, networks in variants.items()
-    }
-    networks = train(corpus, QUICK, "groups")
-    quick = [judge(task, build_index(task.corpus, QUICK), networks) for task in tasks]
-    return results | {"All signals, at a large corpus's effort": np.concatenate(quick)}
+    index = build_index(corpus, effort)
+    results = {label: judge(task, index, networks) for label, networks in variants.items()}
+    return results | {"All signals, at a large corpus's effort": ranker(task, QUICK)}
+
+
+def print_ablation(folder: Path) -> None:
+    corpora = [
+        [ablate(data.fresh(folder, name, seed)) for seed in range(ABLATION_SPLITS)]
+        for name in CORPORA
+    ]
+    print_head("Ablation", list(CORPORA))
+    for label in corpora[0][0]:
+        print_means(label, [np.hstack([split[label] for split in splits]) for splits in corpora])
 
 
 def main() -> None:
@@ -167,11 +174,9 @@ def main() -> None:
         if "libraries" in flags.parts:
             compare("Per-user lists", {"citeulike-a": data.citeulike_a(folder)})
     if "ablation" in flags.parts:
-        corpora = [ablate([data.fresh(folder, name, 0)]) for name in CORPORA]
-        print_head("Ablation", list(CORPORA))
-        for label in corpora[0]:
-            print_means(label, [results[label] for results in corpora])
+        print_ablation(folder)
 
 
 if __name__ == "__main__":
-    main()
+    with threadpool_limits(1, "blas"):
+        main()

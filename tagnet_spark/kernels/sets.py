@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy.sparse import csr_array
 
 from tagnet_spark.kernels.arrays import (
@@ -31,11 +32,13 @@ class Sets(NamedTuple):
         starts, ends = self.indptr[which], self.indptr[which + 1]
         return Sets(np.append(0, np.cumsum(ends - starts)), self.items[spans(starts, ends)])
 
+    def matrix(self, width: int, dtype: DTypeLike = np.float32) -> csr_array:
+        ones = np.ones(len(self.items), dtype=dtype)
+        return csr_array((ones, self.items, self.indptr), shape=(len(self.indptr) - 1, width))
+
     def transpose(self, width: int) -> "Sets":
         """For each item below `width`, the sets that hold it."""
-        ones = np.ones(len(self.items), dtype=np.bool_)
-        shape = (len(self.indptr) - 1, width)
-        columns = csr_array((ones, self.items, self.indptr), shape=shape).tocsc()
+        columns = self.matrix(width, np.bool_).tocsc()
         return Sets(columns.indptr.astype(np.int64), columns.indices.astype(np.int32))
 
 

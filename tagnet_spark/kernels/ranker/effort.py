@@ -1,4 +1,4 @@
-"""How much work a list gets. Every step is capped, so a run's cost is linear in its lists."""
+"""How much work a list gets. With every step capped, a run's cost is linear in its lists."""
 
 from typing import NamedTuple
 
@@ -16,8 +16,8 @@ class Effort(NamedTuple):
     """Documents that the neighbours of one kind may put forward, all told."""
     candidates: int
     """Documents that the network scores."""
-    echoes: int
-    """Best candidates whose own users and groups are followed in turn."""
+    diffuses: int
+    """1 to walk the whole corpus for each list, which is the one step without a cap; or 0."""
     examples: int
     """Lists to learn from."""
     epochs: int
@@ -31,25 +31,29 @@ THOROUGH = Effort(
     seeds=200,
     votes=12_000,
     candidates=320,
-    echoes=20,
-    examples=8000,
-    epochs=8,
+    diffuses=1,
+    examples=16_000,
+    epochs=5,
     networks=2,
 )
+MODERATE = THOROUGH._replace(diffuses=0)
 QUICK = Effort(
     fan_out=96,
     profile_tags=16,
     seeds=64,
     votes=1800,
     candidates=144,
-    echoes=0,
+    diffuses=0,
     examples=8000,
     epochs=8,
     networks=1,
 )
 
-SMALL_CORPUS_ROWS = 1_000_000
+SMALL_CORPUS_ROWS = 400_000
+MEDIUM_CORPUS_ROWS = 1_000_000
 
 
 def effort_for(corpus: Corpus) -> Effort:
-    return THOROUGH if corpus.size() <= SMALL_CORPUS_ROWS else QUICK
+    if corpus.size() <= SMALL_CORPUS_ROWS:
+        return THOROUGH
+    return MODERATE if corpus.size() <= MEDIUM_CORPUS_ROWS else QUICK

@@ -1,7 +1,6 @@
 """The signals that are worked out only for shortlisted candidates."""
 
 from numpy import float32 as f32
-from numpy import sqrt
 
 from tagnet_spark.kernels.arrays import Codes
 from tagnet_spark.kernels.ranker.corpus import Singles
@@ -15,7 +14,6 @@ from tagnet_spark.kernels.ranker.index import (
 )
 from tagnet_spark.kernels.ranker.jit import prefetch, step
 from tagnet_spark.kernels.ranker.signals import FINDING, Signal
-from tagnet_spark.kernels.ranker.tally import clear, enter
 from tagnet_spark.kernels.ranker.workspace import (
     CONTAINED,
     COSINE,
@@ -146,38 +144,3 @@ def add_profile(
     out[Signal.PROFILE_OWNERS_TAGS] = owners
     out[Signal.PROFILE_OWNERS_OTHER_TAGS] = elsewhere
     out[Signal.PROFILE_QUERY_TAG] = same
-
-
-@step
-def sound_echoes(index: Index, work: Workspace, search: Search) -> None:
-    """Treat the best candidates as faint seeds."""
-    users, groups, holders = work.echo_users, work.echo_groups, index.holders
-    clear(users)
-    clear(groups)
-    indptr, items = index.doc_groups
-    for row in search.podium.rows[: min(index.effort.echoes, search.docs.last[0])]:
-        doc = search.docs.keys[row]
-        volume = search.podium.scores[row] / sqrt(index.doc_facts[doc, HOLDERS])
-        for user in holders.user[holders.indptr[doc] : holders.indptr[doc + 1]]:
-            users.sums[enter(users, user), 0] += volume
-        for group in items[indptr[doc] : indptr[doc + 1]]:
-            groups.sums[enter(groups, group), 0] += volume
-
-
-@step
-def add_echoes(
-    index: Index, work: Workspace, search: Search, place: int, doc: int, out: Singles
-) -> None:
-    corpus, holders, tags = index.corpus, index.holders, search.tags
-    users, groups = work.echo_users, work.echo_groups
-    # A candidate does not hear its own echo.
-    own = out[Signal.BLEND] / sqrt(index.doc_facts[doc, HOLDERS]) * f32(place < index.effort.echoes)
-    for user in holders.user[holders.indptr[doc] : holders.indptr[doc + 1]]:
-        size = f32(corpus.timeline[user + 1] - corpus.timeline[user])
-        out[Signal.ECHO_USERS] += max(f32(0), users.sums[users.row_of[user], 0] - own) / sqrt(size)
-    indptr, items = index.doc_groups
-    for group in items[indptr[doc] : indptr[doc + 1]]:
-        size = f32(corpus.groups.indptr[group + 1] - corpus.groups.indptr[group])
-        out[Signal.ECHO_GROUPS] += max(f32(0), groups.sums[groups.row_of[group], 0] - own) / size
-        distinctive = tags.sums[tags.row_of[corpus.group_tag[group]], DISTINCTIVE]
-        out[Signal.ECHO_TAGS] += distinctive / sqrt(size)

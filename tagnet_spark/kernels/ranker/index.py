@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from tagnet_spark.kernels.arrays import Codes, Integers, Longs, pack, run_bounds, spans
 from tagnet_spark.kernels.ranker.corpus import UNDATED, Corpus, Singles, offsets, owners, scramble
+from tagnet_spark.kernels.ranker.diffusion import Graphs, graphs_of, no_graphs
 from tagnet_spark.kernels.ranker.effort import Effort
 from tagnet_spark.kernels.ranker.jit import entry
 from tagnet_spark.kernels.sets import Sets
@@ -56,6 +57,7 @@ class Index(NamedTuple):
     post_era: NDArray[np.int16]
     popular: Codes
     """The documents that anyone holds, most held first."""
+    graphs: Graphs
 
 
 def build_index(corpus: Corpus, effort: Effort) -> Index:
@@ -79,7 +81,8 @@ def build_index(corpus: Corpus, effort: Effort) -> Index:
     held = facts[:, HOLDERS]
     popular = np.argsort(-held, kind="stable")[: np.count_nonzero(held)].astype(np.int32)
     links = holders, doc_groups, tag_groups, doc_tags, tag_docs
-    return Index(corpus, effort, *links, facts, tag_rarity, eras, popular)
+    graphs = graphs_of(corpus) if effort.diffuses else no_graphs()
+    return Index(corpus, effort, *links, facts, tag_rarity, eras, popular, graphs)
 
 
 def _eras(times: NDArray[np.uint32]) -> NDArray[np.int16]:

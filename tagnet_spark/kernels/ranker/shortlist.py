@@ -8,6 +8,7 @@ from tagnet_spark.kernels.arrays import Codes
 from tagnet_spark.kernels.ranker import candidates, context, evidence, neighbours
 from tagnet_spark.kernels.ranker.candidates import NONE, stride
 from tagnet_spark.kernels.ranker.corpus import Singles
+from tagnet_spark.kernels.ranker.diffusion import diffuse
 from tagnet_spark.kernels.ranker.index import Index
 from tagnet_spark.kernels.ranker.jit import entry, step
 from tagnet_spark.kernels.ranker.queries import Queries
@@ -42,6 +43,8 @@ def shortlist(index: Index, work: Workspace, queries: Queries, length: int = 0) 
         np.zeros((count, scored, SIGNALS), dtype=np.float32),
     )
     _shortlist(index, work, queries, found)
+    if index.effort.diffuses:
+        diffuse(index.graphs, index.corpus, queries, found.docs[:, :scored], found.signals)
     return found
 
 
@@ -152,7 +155,6 @@ def _list(index: Index, search: Search, docs: Codes, reasons: Codes) -> None:
 def _describe(
     index: Index, work: Workspace, search: Search, query: Query, docs: Codes, signals: Singles
 ) -> None:
-    evidence.sound_echoes(index, work, search)
     evidence.fetch(index, work, docs[: len(signals)])
     for place in range(len(signals)):
         doc, out = docs[place], signals[place]
@@ -164,5 +166,3 @@ def _describe(
         evidence.add_facts(index.doc_facts[doc], work.calendar, out)
         evidence.add_holders(index, work, search, doc, out)
         evidence.add_profile(index, work.library, search, query, doc, out)
-        if index.effort.echoes:
-            evidence.add_echoes(index, work, search, place, doc, out)

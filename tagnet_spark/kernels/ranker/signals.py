@@ -62,10 +62,10 @@ class Signal(IntEnum):
     DATE_ALREADY_KNOWN = auto()
     DATE_NEWER = auto()
     DATE_OLDER = auto()
-    # A second step, from the best candidates.
-    ECHO_USERS = auto()
-    ECHO_GROUPS = auto()
-    ECHO_TAGS = auto()
+    # Longer walks, which may also pass through the owner's other groups.
+    DIFFUSION_GROUPS = auto()
+    DIFFUSION_TAGS = auto()
+    DIFFUSION_LIBRARY = auto()
     POPULARITY_HOLDERS = auto()
     POPULARITY_GROUPS = auto()
     POPULARITY_AGREEMENT = auto()

@@ -1,11 +1,12 @@
 """Learning from the corpus itself: hide some posts, and learn to find them again."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tagnet_spark.kernels.arrays import Longs, find, pack, run_bounds, spans
+from tagnet_spark.kernels.arrays import Longs, Mask, find, pack, run_bounds, spans
 from tagnet_spark.kernels.ranker.candidates import NONE
 from tagnet_spark.kernels.ranker.corpus import UNDATED, Corpus, offsets, owners, without
 from tagnet_spark.kernels.ranker.effort import Effort
@@ -19,7 +20,9 @@ from tagnet_spark.kernels.sets import Sets
 Kind = Literal["groups", "libraries"]
 """Lists for a tag and lists across a user's interests have networks of their own."""
 
-SMALLEST_TARGET = 4
+SMALLEST_TARGET = 3
+FULL_TARGET = 6
+"""Half of this is the smallest group that gets a list. Smaller targets are only for variety."""
 FEWEST_EXAMPLES = 400
 """With fewer lists than this to learn from, the fixed blend is the better guide."""
 FEWEST_USERS = 30
@@ -32,9 +35,9 @@ LIBRARY_SHARE = 1 / 3
 """The most users who lose half their library at once; more would thin the corpus too much."""
 
 REUSES = 6
-"""Past this many splits of the average target, more of them teach little."""
+"""A target that is split more often than this is learnt by heart."""
 MOST_TARGETS = 50_000
-MOST_SPLITS = 48
+MOST_SPLITS = 160
 ROWS_REINDEXED = 30_000_000
 """Each split needs an index of its own, so a large corpus gets few; it has many targets in each."""
 
@@ -62,15 +65,17 @@ def train(corpus: Corpus, effort: Effort, kind: Kind) -> tuple[Network, ...]:
 def gather_examples(
     corpus: Corpus, effort: Effort, kind: Kind, rng: np.random.Generator
 ) -> Examples | None:
-    eligible = (group_keys if kind == "groups" else library_keys)(corpus, SMALLEST_TARGET)
+    keys_of = group_keys if kind == "groups" else library_keys
+    eligible = keys_of(corpus, SMALLEST_TARGET)
     users = len(run_bounds(eligible >> 32)) - 1
     if users < FEWEST_USERS:
         return None
     each = users if kind == "groups" else int(users * LIBRARY_SHARE)
-    each, left = min(each, MOST_TARGETS), min(effort.examples, REUSES * len(eligible))
-    parts: list[Examples] = []
-    for _ in range(max(1, min(MOST_SPLITS, ROWS_REINDEXED // corpus.size()))):
-        split = hide(corpus, _one_per_user(eligible, each, rng), rng)
+    small = find(keys_of(corpus, FULL_TARGET), eligible) < 0
+    rounds = take_turns(eligible, small, min(each, MOST_TARGETS), rng)
+    left, parts = effort.examples, list[Examples]()
+    for keys in islice(rounds, max(1, min(MOST_SPLITS, ROWS_REINDEXED // corpus.size()))):
+        split = hide(corpus, keys, rng)
         targets = rng.permutation(_reachable(split))[:left]
         # Nothing about the hidden posts, not even a count, may be left in the index.
         parts.extend(_label(build_index(split.corpus, effort), split, targets, rng))
@@ -82,6 +87,17 @@ def gather_examples(
     sizes = np.concatenate([np.diff(part.indptr) for part in parts])
     columns = zip(*(part[1:] for part in parts), strict=True)
     return Examples(offsets(sizes), *map(np.concatenate, columns))
+
+
+def take_turns(keys: Longs, late: Mask, most: int, rng: np.random.Generator) -> Iterator[Longs]:
+    """Rounds of at most one key for each user, the least used first. `late` ones miss a turn."""
+    turns = late.astype(np.int64)
+    while len(waiting := np.flatnonzero(turns < REUSES)):
+        waiting = waiting[np.argsort(turns[waiting] + rng.random(len(waiting)))]
+        firsts = np.sort(np.unique(keys[waiting] >> 32, return_index=True)[1])
+        chosen = np.sort(waiting[firsts[:most]])
+        turns[chosen] += 1
+        yield keys[chosen]
 
 
 def hide(corpus: Corpus, keys: Longs, rng: np.random.Generator) -> Split:
@@ -105,12 +121,6 @@ def hide(corpus: Corpus, keys: Longs, rng: np.random.Generator) -> Split:
     queries = queries_for(rest, keys)._replace(anonymous=rng.random(len(keys)) < ANONYMOUS_SHARE)
     docs = corpus.post_doc[posts[chosen]]
     return Split(rest, queries, Sets(offsets(halves), docs[np.lexsort((docs, target[chosen]))]))
-
-
-def _one_per_user(keys: Longs, count: int, rng: np.random.Generator) -> Longs:
-    bounds = run_bounds(keys >> 32)
-    users = np.sort(rng.choice(len(bounds) - 1, count, replace=False))
-    return keys[rng.integers(bounds[users], bounds[users + 1])]
 
 
 def _reachable(split: Split) -> Longs:

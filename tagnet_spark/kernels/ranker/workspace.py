@@ -62,8 +62,6 @@ class Workspace(NamedTuple):
     query: Search
     post_of: Codes
     """For each document, the owner's post of it plus 1, or 0."""
-    echo_users: Tally
-    echo_groups: Tally
     calendar: Calendar
     context: Singles
 
@@ -90,8 +88,6 @@ def new_workspace(index: Index) -> Workspace:
         search(),
         search(),
         np.zeros(docs, dtype=np.int32),
-        new_tally(users, 1),
-        new_tally(groups, 1),
         Calendar(singles(ERAS), singles(seasons), singles(seasons), np.zeros(2, dtype=np.int32)),
         singles(SIGNALS),
     )

@@ -130,6 +130,32 @@ def test_signals_agree_with_their_definitions():
             assert signals[list(expected)] == pytest.approx(list(expected.values()), rel=1e-4)
 
 
+def test_diffusion_equals_dense_matrix_powers():
+    corpus = corpus_of(random_rows(5))
+    index, held, keys = build_index(corpus, SMALL), holdings(corpus), all_keys(corpus)
+    found = shortlist(index, new_workspace(index), queries_for(corpus, keys))
+
+    def vector(docs, tag=UNTAGGED):
+        items = [*docs, corpus.docs + tag] if tag != UNTAGGED else list(docs)
+        return np.bincount(items, minlength=corpus.docs + corpus.tags)
+
+    def spread(rows, start, rounds):
+        scales = (rows.sum(axis=0) + 3) ** -0.5
+        rows, start = rows / np.linalg.norm(rows, axis=1)[:, None] * scales, start * scales
+        return np.linalg.matrix_power(rows.T @ rows, rounds) @ start / np.linalg.norm(start)
+
+    named = [(tag, docs) for (_, tag), docs in held.items() if tag != UNTAGGED]
+    groups = np.array([vector(docs, tag) for tag, docs in named])
+    tags = np.sqrt([sum(vector(docs) for name, docs in named if name == tag) for tag in range(5)])
+    for at, (owner, tag) in list(enumerate(pairs(keys)))[::9]:
+        for signal, expected in {
+            Signal.DIFFUSION_GROUPS: spread(groups, vector(held[owner, tag], tag), 2),
+            Signal.DIFFUSION_TAGS: spread(tags, vector(held[owner, tag]), 2),
+            Signal.DIFFUSION_LIBRARY: spread(groups, vector(held[owner, UNTAGGED]), 1),
+        }.items():
+            assert found.signals[at, :, signal] == pytest.approx(expected[found.docs[at]], 1e-4)
+
+
 def first_list(posts, top=3):
     corpus = corpus_of(rows_of(posts))
     ranker = Ranker(build_index(corpus, SMALL), (), ())

@@ -58,6 +58,16 @@ def test_some_targets_lose_their_newest_posts(monkeypatch):
     assert split_of(corpus)[1].hidden.items.tolist() == [0, 1, 2]
 
 
+def test_targets_take_turns_and_none_is_overused():
+    keys = pack(np.array([0, 0, 0, 1, 2]), np.array([0, 1, 2, 0, 0]))
+    late = np.array([False, True, False, False, False])
+    rounds = list(training.take_turns(keys, late, 2, np.random.default_rng(0)))
+    assert all(len(set(chosen >> 32)) == len(chosen) <= 2 for chosen in rounds)
+    assert keys[1] not in np.concatenate(rounds[:2])
+    uses = np.unique(np.concatenate(rounds), return_counts=True)[1]
+    assert uses.tolist() == (training.REUSES - late).tolist()
+
+
 def test_a_corpus_too_small_to_learn_from_gets_no_network():
     assert training.train(corpus_of(random_rows(0)), SMALL, "groups") == ()
 

@@ -11,7 +11,7 @@ from tagnet_spark.kernels.ranker.queries import group_keys, library_keys
 from tagnet_spark.kernels.rows import NO_TIME, UNTAGGED, Rows
 
 SMALL = THOROUGH._replace(candidates=40, examples=1000, epochs=6, networks=1)
-TIGHT = SMALL._replace(fan_out=3, profile_tags=2, seeds=2, votes=32, echoes=0)
+TIGHT = SMALL._replace(fan_out=3, profile_tags=2, seeds=2, votes=32, diffuses=0)
 """Every cap is met."""
 
 

@@ -1,0 +1,90 @@
+"""Signals from walks over the whole corpus, which reach what no neighbour of a query holds.
+
+Each walk visits every entry of a matrix, so only a small corpus can afford them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array, eye_array, hstack
+
+from tagnet_spark.kernels.arrays import Codes, Integers, Longs
+from tagnet_spark.kernels.ranker.corpus import Corpus, Singles
+from tagnet_spark.kernels.ranker.queries import Queries
+from tagnet_spark.kernels.ranker.signals import Signal
+from tagnet_spark.kernels.sets import Sets
+
+SHRINKAGE = 3
+"""Added to an item's degree, so that one chance holder does not count for much."""
+WALKERS = 64
+"""So many walks share one pass over a matrix."""
+
+
+class Graph(NamedTuple):
+    """Rows of items, with each side scaled by the inverse root of its degree."""
+
+    indptr: Longs
+    items: Codes
+    weights: Singles
+    item_scales: Singles
+
+    def spread(self, starts: csr_array, rounds: int, docs: Codes) -> Singles:
+        """What reaches each start's `docs` after going from items to rows and back."""
+        shape = len(self.indptr) - 1, len(self.item_scales)
+        matrix = csr_array((self.weights, self.items, self.indptr), shape)
+        mass = _unit_rows(starts @ diags_array(self.item_scales)).T.toarray(order="C")
+        for _ in range(rounds):
+            mass = matrix.T @ (matrix @ mass)
+        return np.take_along_axis(mass.T, docs, axis=1)
+
+
+class Graphs(NamedTuple):
+    of_groups: Graph
+    """A row for each group. Its items are its documents and, after all documents, its tag."""
+    of_tags: Graph
+    """A row for each tag, with its documents."""
+
+
+def graphs_of(corpus: Corpus) -> Graphs:
+    groups = corpus.groups.matrix(corpus.docs)
+    names = _names(corpus.group_tag, corpus.tags)
+    return Graphs(_graph(hstack([groups, names], "csr")), _graph((names.T @ groups).tocsr().sqrt()))
+
+
+def no_graphs() -> Graphs:
+    nothing = _graph(csr_array((0, 0), dtype=np.float32))
+    return Graphs(nothing, nothing)
+
+
+def diffuse(graphs: Graphs, corpus: Corpus, queries: Queries, docs: Codes, out: Singles) -> None:
+    """Fill in the `DIFFUSION` signals of each query's `docs`."""
+    seeds = queries.docs.matrix(corpus.docs)
+    named = hstack([seeds, _names(queries.tag, corpus.tags)], "csr")
+    for start in range(0, len(docs), WALKERS):
+        some = slice(start, start + WALKERS)
+        signals = out[some]
+        signals[..., Signal.DIFFUSION_GROUPS] = graphs.of_groups.spread(named[some], 2, docs[some])
+        signals[..., Signal.DIFFUSION_TAGS] = graphs.of_tags.spread(seeds[some], 2, docs[some])
+        owned = ~queries.anonymous[some]
+        libraries = Sets(corpus.timeline, corpus.post_doc).take(queries.owner[some][owned])
+        signals[owned, :, Signal.DIFFUSION_LIBRARY] = graphs.of_groups.spread(
+            libraries.matrix(named.shape[1]), 1, docs[some][owned]
+        )
+
+
+def _graph(matrix: csr_array) -> Graph:
+    scales = ((matrix.sum(axis=0) + SHRINKAGE) ** -0.5).astype(np.float32)
+    scaled = _unit_rows(matrix) @ diags_array(scales)
+    return Graph(
+        scaled.indptr.astype(np.int64), scaled.indices.astype(np.int32), scaled.data, scales
+    )
+
+
+def _unit_rows(matrix: csr_array) -> csr_array:
+    lengths = np.sqrt(matrix.power(2).sum(axis=1)).clip(min=1e-9)
+    return diags_array(1 / lengths) @ matrix
+
+
+def _names(tags: Integers, width: int) -> csr_array:
+    """A row for each tag. `UNTAGGED` takes the last, which is empty."""
+    return eye_array(width + 1, width, dtype=np.float32, format="csr")[tags]
