@@ -100,6 +100,7 @@ def test_bad_input_leaves_the_published_run_alone(tagnet, tmp_path):
         (["--posts", tmp_path / "singlets"], "singlets: nothing is left after cleaning"),
         (["--posts", good, "--linkouts", linkouts], "spam removal dropped all"),
         (["--posts", good, "--automatic-tags", "("], "--automatic-tags"),
+        (["--posts", tmp_path / "singlets", "--max-group", 1], "'a' has 2 documents under"),
     ]:
         outcome = tagnet("run", *flags, "--out", out)
         assert (outcome.status, cause in outcome.err) == (2, True), outcome.err

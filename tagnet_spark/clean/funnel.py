@@ -2,13 +2,15 @@
 
 from typing import NamedTuple
 
+import numpy as np
 from pyspark import RDD
 
-from tagnet_spark.clean.corpus import Corpora
+from tagnet_spark.clean.corpus import Corpora, Corpus
 from tagnet_spark.clean.prune import prune
 from tagnet_spark.clean.spam import Marked
 from tagnet_spark.clean.survey import survey
 from tagnet_spark.errors import InputError
+from tagnet_spark.kernels.arrays import run_bounds
 from tagnet_spark.kernels.rows import Rows
 from tagnet_spark.progress import Progress
 from tagnet_spark.recommend.registry import load_method
@@ -28,6 +30,7 @@ def clean(sources: Sources, settings: Settings, progress: Progress) -> Cleaned:
     with progress.stage("remove spam"):
         marked = sources.mark_spam(settings)
         unpruned = marked.unpruned()
+        _refuse_large_groups(unpruned, settings.max_group, sources.inputs.posts)
     with progress.stage("prune singlets"):
         pruned, rounds = prune(unpruned, settings.block_rows)
     stages: dict[CleaningStage, RDD[Rows]] = {
@@ -42,6 +45,26 @@ def clean(sources: Sources, settings: Settings, progress: Progress) -> Cleaned:
     if cause := _why_nothing_is_left(surveys, load_method(settings.method).reads_pruned):
         raise InputError(f"{sources.inputs.posts}: nothing is left after cleaning: {cause}")
     return Cleaned(Corpora(unpruned, pruned), surveys, rounds)
+
+
+def _refuse_large_groups(corpus: Corpus, limit: int, where: str) -> None:
+    def largest(rows: Rows) -> Rows:
+        tagged = rows.tagged()
+        bounds = run_bounds(tagged.group)
+        if not len(tagged):
+            return tagged
+        at = np.diff(bounds).argmax()
+        return tagged[bounds[at] : bounds[at + 1]]
+
+    if corpus.rows.map(lambda rows: len(largest(rows))).max() > limit:
+        named = corpus.name(corpus.rows, largest).values()
+        size, user, tag = named.map(
+            lambda group: (len(group.rows), group.names.user.tolist(), group.names.tag.tolist())
+        ).max()
+        raise InputError(
+            f"{where}: user {user[0]!r} has {size:,} documents under the tag {tag[0]!r},"
+            f" over the limit of {limit:,} (--max-group)"
+        )
 
 
 def _why_nothing_is_left(surveys: dict[CleaningStage, Survey], reads_pruned: bool) -> str | None:
