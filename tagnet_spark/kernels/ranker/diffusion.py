@@ -6,7 +6,7 @@ Each walk visits every entry of a matrix, so only a small corpus can afford them
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array, eye_array, hstack
+from scipy.sparse import block_array, csr_array, diags_array, eye_array, hstack
 
 from tagnet_spark.kernels.arrays import Codes, Integers, Longs
 from tagnet_spark.kernels.ranker.corpus import Corpus, Singles
@@ -40,15 +40,18 @@ class Graph(NamedTuple):
 
 class Graphs(NamedTuple):
     of_groups: Graph
-    """A row for each group. Its items are its documents and, after all documents, its tag."""
+    """A row for each group, and for each user's untagged posts. Tags are items after documents."""
     of_tags: Graph
     """A row for each tag, with its documents."""
 
 
 def graphs_of(corpus: Corpus) -> Graphs:
     groups = corpus.groups.matrix(corpus.docs)
-    names = _names(corpus.group_tag, corpus.tags)
-    return Graphs(_graph(hstack([groups, names], "csr")), _graph((names.T @ groups).tocsr().sqrt()))
+    names = _one_hot(corpus.group_tag, corpus.tags)
+    libraries = Sets(corpus.timeline, corpus.post_doc).matrix(corpus.docs).sorted_indices()
+    untagged = libraries > _one_hot(corpus.group_user, libraries.shape[0]).T @ groups
+    rows = block_array([[groups, names], [untagged, None]], format="csr", dtype=np.float32)
+    return Graphs(_graph(rows), _graph((names.T @ groups).tocsr().sqrt()))
 
 
 def no_graphs() -> Graphs:
@@ -59,7 +62,7 @@ def no_graphs() -> Graphs:
 def diffuse(graphs: Graphs, corpus: Corpus, queries: Queries, docs: Codes, out: Singles) -> None:
     """Fill in the `DIFFUSION` signals of each query's `docs`."""
     seeds = queries.docs.matrix(corpus.docs)
-    named = hstack([seeds, _names(queries.tag, corpus.tags)], "csr")
+    named = hstack([seeds, _one_hot(queries.tag, corpus.tags)], "csr")
     for start in range(0, len(docs), WALKERS):
         some = slice(start, start + WALKERS)
         signals = out[some]
@@ -85,6 +88,6 @@ def _unit_rows(matrix: csr_array) -> csr_array:
     return diags_array(1 / lengths) @ matrix
 
 
-def _names(tags: Integers, width: int) -> csr_array:
-    """A row for each tag. `UNTAGGED` takes the last, which is empty."""
-    return eye_array(width + 1, width, dtype=np.float32, format="csr")[tags]
+def _one_hot(codes: Integers, width: int) -> csr_array:
+    """A row for each code. `UNTAGGED` takes the last, which is empty."""
+    return eye_array(width + 1, width, dtype=np.float32, format="csr")[codes]

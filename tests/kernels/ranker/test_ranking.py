@@ -145,7 +145,14 @@ def test_diffusion_equals_dense_matrix_powers():
         return np.linalg.matrix_power(rows.T @ rows, rounds) @ start / np.linalg.norm(start)
 
     named = [(tag, docs) for (_, tag), docs in held.items() if tag != UNTAGGED]
-    groups = np.array([vector(docs, tag) for tag, docs in named])
+    loose = [
+        docs.difference(*(held[key] for key in held if key[0] == user and key[1] != UNTAGGED))
+        for (user, tag), docs in held.items()
+        if tag == UNTAGGED
+    ]
+    groups = np.array(
+        [*(vector(docs, tag) for tag, docs in named), *map(vector, filter(None, loose))]
+    )
     tags = np.sqrt([sum(vector(docs) for name, docs in named if name == tag) for tag in range(5)])
     for at, (owner, tag) in list(enumerate(pairs(keys)))[::9]:
         for signal, expected in {
