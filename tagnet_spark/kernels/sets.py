@@ -54,6 +54,12 @@ class Holdings(NamedTuple):
     def take(self, which: Integers) -> "Holdings":
         return Holdings(self.keys[which], self.docs.take(which))
 
+    def docs_and_tag(self) -> Sets:
+        """Each group's documents and its tag, numbered after all the documents."""
+        indptr, docs = self.docs
+        tags = docs.max(initial=0) + 1 + unpack(self.keys)[1]
+        return Sets(indptr + np.arange(len(indptr)), np.insert(docs, indptr[1:], tags))
+
 
 def by_group(rows: Rows) -> Holdings:
     tagged = rows.tagged()

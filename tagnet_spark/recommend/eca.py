@@ -27,7 +27,8 @@ def _pick(graph: Graph, targets: Longs, best: Best, settings: Settings) -> None:
 def _lists(vicinity: Vicinity, settings: Settings) -> Iterable[Lists]:
     # Near-copies are merged and weak groups weighed down, so it can take more than `hybrid` does.
     z = min(settings.z or GROUPS_PER_NEIGHBOUR * settings.k, MAX_GROUPS)
-    return graph_method(_pick).lists(vicinity, settings.model_copy(update={"z": z}))
+    method = graph_method(_pick, with_names=True)
+    return method.lists(vicinity, settings.model_copy(update={"z": z}))
 
 
 METHOD = NeighbourMethod(USERS, _lists)

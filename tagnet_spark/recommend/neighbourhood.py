@@ -54,9 +54,10 @@ class Neighbourhoods(NamedTuple):
         first_members = self.members.items[self.members.indptr[:-1]]
         return self.groups.keys[self.first_group[first_members]] >> 32
 
-    def graphs(self) -> Iterator[tuple[Graph, Longs]]:
+    def graphs(self, with_names: bool) -> Iterator[tuple[Graph, Longs]]:
         """Each graph that has a target, and those targets as its nodes."""
-        slots = np.full(self.groups.docs.items.max(initial=0) + 1, -1, dtype=np.int32)
+        sets = self.groups.docs_and_tag() if with_names else self.groups.docs
+        slots = np.full(sets.items.max(initial=0) + 1, -1, dtype=np.int32)
         indptr, users = self.members
         starts, ends = self.first_group[users], self.first_group[users + 1]
         cuts = np.searchsorted(self.targets, starts[indptr[:-1]]).tolist()
@@ -64,19 +65,20 @@ class Neighbourhoods(NamedTuple):
             indptr[:-1], indptr[1:], np.split(self.targets, cuts)[1:], strict=True
         ):
             if len(targets):
-                graph = build(self.groups.docs, starts[first:end], ends[first:end], slots)
+                graph = build(sets, starts[first:end], ends[first:end], slots)
                 yield graph, targets - starts[first]
 
 
-def graph_method(pick: Pick) -> NeighbourMethod:
-    return NeighbourMethod(USERS, partial(_lists, pick))
+def graph_method(pick: Pick, *, with_names: bool = False) -> NeighbourMethod:
+    """`with_names` makes a group's tag one more of its documents in the graph."""
+    return NeighbourMethod(USERS, partial(_lists, pick, with_names))
 
 
-def _lists(pick: Pick, vicinity: Vicinity, settings: Settings) -> Iterator[Lists]:
+def _lists(pick: Pick, with_names: bool, vicinity: Vicinity, settings: Settings) -> Iterator[Lists]:
     hoods = Neighbourhoods.of(vicinity, settings)
     if not len(hoods.targets):
         return iter(())
-    chosen = _concat([_choose(pick, *graph, settings) for graph in hoods.graphs()])
+    chosen = _concat([_choose(pick, *graph, settings) for graph in hoods.graphs(with_names)])
     keys, docs = hoods.groups
     voted = partial(vote, keys[hoods.targets], chosen, docs, libraries(vicinity.rows))
     if not settings.cohesion:

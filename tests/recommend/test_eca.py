@@ -10,6 +10,9 @@ from tagnet_spark.kernels.rows import UNTAGGED
 from tagnet_spark.settings.model import Settings
 from tests.recommend.test_neighbourhood import lists_of, random_triples, vicinity_of
 
+NAMES = 1000
+"""Rows from here on stand for tags."""
+
 
 def textbook_weights(columns, target, settings):
     """ECA and a ridge fit on dense columns, with scikit-learn's arithmetic."""
@@ -64,7 +67,7 @@ def test_lists_equal_a_dense_textbook_version(seed, tuning):
     for user, tag, doc in triples:
         libraries[user].add(doc)
         if tag != UNTAGGED:
-            groups[user, tag].add(doc)
+            groups[user, tag] |= {doc, NAMES + tag}
     assert len(found) > 5
     for (user, tag), own in groups.items():
         near = vicinity.near.take(np.array([user])).ids.tolist()
@@ -77,14 +80,15 @@ def test_lists_equal_a_dense_textbook_version(seed, tuning):
         for key, weight in weights.items():
             for doc in groups[key] - libraries[user] if weight > 1e-12 else ():
                 expected[doc] += weight
-        assert dict(found.get((user, tag), [])) == pytest.approx(dict(expected), abs=1e-9)
+        expected = {doc: score for doc, score in expected.items() if doc < NAMES}
+        assert dict(found.get((user, tag), [])) == pytest.approx(expected, abs=1e-9)
 
 
 def test_near_copies_share_their_weight():
     own = [(0, 0, doc) for doc in range(4)]
-    copies = [(1, tag, doc) for tag in (0, 1) for doc in (0, 1, 10)]
-    single = [(2, 0, doc) for doc in (2, 3, 11)]
-    others = [(2, 1, doc) for doc in range(20, 60)]
+    copies = [(1, tag, doc) for tag in (1, 2) for doc in (0, 1, 10)]
+    single = [(2, 1, doc) for doc in (2, 3, 11)]
+    others = [(2, 3, doc) for doc in range(20, 60)]
     settings = Settings(method="eca", eca_ridge=0.01)
     scores = dict(lists_of(vicinity_of(own + copies + single + others, 2), settings)[0, 0])
     assert scores[10] == pytest.approx(scores[11], rel=0.02)

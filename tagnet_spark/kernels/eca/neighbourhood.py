@@ -1,5 +1,5 @@
-"""ECA in one neighbourhood: the rows are documents, the attributes are the neighbours' groups, and
-the class is membership of a target group. A ridge fit on the components weighs the groups.
+"""ECA in one neighbourhood: the rows are documents and tags, the attributes are the neighbours'
+groups, and the class is membership of a target group. A ridge fit on the components weighs them.
 """
 
 from typing import NamedTuple
