@@ -1,7 +1,10 @@
-"""The parent of local mode's Python workers: it loads the libraries once, for all its forks."""
+"""The parent of the Python workers: it loads the libraries once, for all its forks."""
 
 import gc
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
+from typing import Any
 
 PRELOADED = ("pandas", "pyspark.worker", "tagnet_spark.pipeline", "tagnet_spark.recommend.method")
 
@@ -13,7 +16,17 @@ def main() -> None:
     # A worker collects garbage after every task. Frozen, the libraries' objects are not visited.
     gc.freeze()
     gc.enable()
-    import_module("pyspark.daemon").manager()
+    daemon: Any = import_module("pyspark.daemon")
+    daemon.worker = partial(_serve, daemon.worker)
+    daemon.manager()
+
+
+def _serve(worker: Callable[..., int], *connection: object) -> int:
+    """When Spark stops it hangs up on idle workers, and each would print a traceback."""
+    try:
+        return worker(*connection)
+    except BrokenPipeError:
+        return 1
 
 
 if __name__ == "__main__":
