@@ -109,6 +109,16 @@ def test_bad_input_leaves_the_published_run_alone(tagnet, tmp_path):
     assert len(list((out / "runs").iterdir())) == 1
 
 
+def test_a_settings_file_with_decomposed_accents_still_matches_tags(tagnet, tmp_path):
+    posts = write_posts(tmp_path / "current", [*SHARED_PAIR, ("a", "1", "import\u00e9")])
+    config = tmp_path / "settings.toml"
+    config.write_text('method = "tag"\r\nautomatic_tags = "importe\u0301"', encoding="utf-8-sig")
+
+    tagnet("run", "--posts", posts, "--out", tmp_path, "--config", config)
+
+    assert manifest_of(tmp_path)["counts"]["automatic_tags_removed"]["tags"] == 1
+
+
 def test_tolerated_rows_are_counted_and_saved(tagnet, tmp_path):
     posts = tmp_path / "current"
     posts.write_text(dump_text(random_posts(0)) + "7|someone\n")

@@ -12,6 +12,7 @@ from tagnet_spark.clean.corpus import Bounds, Corpus
 from tagnet_spark.clean.vocabulary import Coded, Ranges, cut_ranges, in_asked_order, number
 from tagnet_spark.errors import InputError
 from tagnet_spark.ingest.read import Source
+from tagnet_spark.ingest.text import normal_id
 from tagnet_spark.kernels.arrays import Mask, split_positions
 from tagnet_spark.kernels.names import Names, spell
 from tagnet_spark.kernels.rows import NO_TIME, Rows
@@ -72,7 +73,7 @@ def mark_spam(
 
 
 def _whole_tag_pattern(expression: str) -> str:
-    pattern = f"(?i)^(?:{expression}|)$"
+    pattern = f"(?i)^(?:{normal_id(expression)}|)$"
     try:
         pc.match_substring_regex(pa.array([""]), pattern)
     except pa.ArrowInvalid as error:
