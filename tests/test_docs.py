@@ -1,0 +1,63 @@
+"""The commands and programs in the docs are run, page by page, in a folder that holds the demo."""
+
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tagnet_spark.settings.load import flag_of
+from tagnet_spark.settings.model import Settings
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture(scope="session")
+def demo_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("docs") / "demo"
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
+)
+def test_a_page_runs(page, tagnet, spark, demo_cache, tmp_path, monkeypatch, request):
+    blocks = BLOCK.findall(page.read_text())
+    work = tmp_path / "work"
+    if any("../shared/data" in code for _, code in blocks):
+        (tmp_path / "shared").symlink_to(request.getfixturevalue("shared_data").parent)
+    if not demo_cache.exists():
+        assert tagnet("demo", "--out", demo_cache).status == 0
+    shutil.copytree(demo_cache, work / "demo")
+    shutil.copytree(ROOT / "conf", work / "conf")
+    monkeypatch.chdir(work)
+    names = {}
+    for language, code in blocks:
+        if language == "python":
+            exec(code, names)
+        else:
+            run_commands(code, tagnet)
+
+
+def run_commands(code, tagnet):
+    """`tagnet` runs in this process, on the shared Spark; other commands go to a shell."""
+    for line in code.replace("\\\n", " ").splitlines():
+        if line.startswith("tagnet "):
+            outcome = tagnet(*shlex.split(line, comments=True)[1:])
+            assert outcome.status == 0, f"{line}\n{outcome.err}"
+        else:
+            subprocess.run(line, shell=True, check=True)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_setting_is_documented():
+    text = (ROOT / "docs" / "settings.md").read_text()
+    assert [name for name in Settings.model_fields if f"`{flag_of(name)}`" not in text] == []
