@@ -47,6 +47,8 @@ class Cluster:
             "SPARK_LOCAL_IP": LOOPBACK,
             "SPARK_LOCAL_DIRS": str(home),
         }
+        # These choose the arithmetic's kernels, whose last bits the ranker's training amplifies.
+        variables |= {name: value for name, value in os.environ.items() if "OPENBLAS" in name}
         if archive:
             command[1:1] = ["--archives", f"{archive}#environment"]
             variables["PYSPARK_DRIVER_PYTHON"] = "python"
