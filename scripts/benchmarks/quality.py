@@ -60,7 +60,7 @@ def binary(indptr: np.ndarray, items: np.ndarray, width: int) -> sparse.csr_matr
 
 
 def libraries(corpus: Corpus) -> sparse.csr_matrix:
-    return binary(corpus.timeline, corpus.post_doc, corpus.docs)
+    return binary(*corpus.libraries(), corpus.docs)
 
 
 def problem_of(task: Task) -> Problem:

@@ -45,6 +45,10 @@ class Corpus(NamedTuple):
         """About as many rows as went into it."""
         return max(len(self.post_doc), len(self.groups.items))
 
+    def libraries(self) -> Sets:
+        """Each user's documents, oldest first rather than in ascending order."""
+        return Sets(self.timeline, self.post_doc)
+
 
 class Numbering(NamedTuple):
     """The code in `Rows` of each user, tag and document of a `Corpus`."""

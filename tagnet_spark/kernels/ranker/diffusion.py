@@ -12,7 +12,6 @@ from tagnet_spark.kernels.arrays import Codes, Integers, Longs
 from tagnet_spark.kernels.ranker.corpus import Corpus, Singles
 from tagnet_spark.kernels.ranker.queries import Queries
 from tagnet_spark.kernels.ranker.signals import Signal
-from tagnet_spark.kernels.sets import Sets
 
 SHRINKAGE = 3
 """Added to an item's degree, so that one chance holder does not count for much."""
@@ -28,14 +27,14 @@ class Graph(NamedTuple):
     weights: Singles
     item_scales: Singles
 
-    def spread(self, starts: csr_array, rounds: int, docs: Codes) -> Singles:
-        """What reaches each start's `docs` after going from items to rows and back."""
+    def spread(self, starts: csr_array, rounds: int) -> Singles:
+        """A row for each start: what reaches each item after going from items to rows and back."""
         shape = len(self.indptr) - 1, len(self.item_scales)
         matrix = csr_array((self.weights, self.items, self.indptr), shape)
         mass = _unit_rows(starts @ diags_array(self.item_scales)).T.toarray(order="C")
         for _ in range(rounds):
             mass = matrix.T @ (matrix @ mass)
-        return np.take_along_axis(mass.T, docs, axis=1)
+        return np.asarray(mass.T)
 
 
 class Graphs(NamedTuple):
@@ -48,7 +47,7 @@ class Graphs(NamedTuple):
 def graphs_of(corpus: Corpus) -> Graphs:
     groups = corpus.groups.matrix(corpus.docs)
     names = _one_hot(corpus.group_tag, corpus.tags)
-    libraries = Sets(corpus.timeline, corpus.post_doc).matrix(corpus.docs).sorted_indices()
+    libraries = corpus.libraries().matrix(corpus.docs).sorted_indices()
     untagged = libraries > _one_hot(corpus.group_user, libraries.shape[0]).T @ groups
     rows = block_array([[groups, names], [untagged, None]], format="csr", dtype=np.float32)
     return Graphs(_graph(rows), _graph((names.T @ groups).tocsr().sqrt()))
@@ -65,14 +64,17 @@ def diffuse(graphs: Graphs, corpus: Corpus, queries: Queries, docs: Codes, out: 
     named = hstack([seeds, _one_hot(queries.tag, corpus.tags)], "csr")
     for start in range(0, len(docs), WALKERS):
         some = slice(start, start + WALKERS)
-        signals = out[some]
-        signals[..., Signal.DIFFUSION_GROUPS] = graphs.of_groups.spread(named[some], 2, docs[some])
-        signals[..., Signal.DIFFUSION_TAGS] = graphs.of_tags.spread(seeds[some], 2, docs[some])
+        signals, wanted = out[some], docs[some]
+        for signal, graph, starts in (
+            (Signal.DIFFUSION_GROUPS, graphs.of_groups, named),
+            (Signal.DIFFUSION_TAGS, graphs.of_tags, seeds),
+        ):
+            signals[..., signal] = np.take_along_axis(graph.spread(starts[some], 2), wanted, 1)
+        # One walk from a library serves all of its owner's queries.
         owned = ~queries.anonymous[some]
-        libraries = Sets(corpus.timeline, corpus.post_doc).take(queries.owner[some][owned])
-        signals[owned, :, Signal.DIFFUSION_LIBRARY] = graphs.of_groups.spread(
-            libraries.matrix(named.shape[1]), 1, docs[some][owned]
-        )
+        users, walker = np.unique(queries.owner[some][owned], return_inverse=True)
+        mass = graphs.of_groups.spread(corpus.libraries().take(users).matrix(named.shape[1]), 1)
+        signals[owned, :, Signal.DIFFUSION_LIBRARY] = mass[walker[:, None], wanted[owned]]
 
 
 def _graph(matrix: csr_array) -> Graph:
