@@ -4,15 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tagnet_spark.core.errors import InputError
     from tagnet_spark.eca.estimator import ECA
-    from tagnet_spark.errors import InputError
-    from tagnet_spark.notebook import run
-    from tagnet_spark.suggest import Suggester
+    from tagnet_spark.workflows.frames import run
+    from tagnet_spark.workflows.suggest import Suggester
 
 __all__ = ["ECA", "InputError", "Suggester", "run"]
 
 # Imported on first use, so that no command pays for the libraries of another.
-_HOMES = {"ECA": "eca.estimator", "InputError": "errors", "Suggester": "suggest", "run": "notebook"}
+_HOMES = {
+    "ECA": "eca.estimator",
+    "InputError": "core.errors",
+    "Suggester": "workflows.suggest",
+    "run": "workflows.frames",
+}
 
 
 def __getattr__(name: str) -> Any:

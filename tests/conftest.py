@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tagnet_spark.settings.engine import EngineSettings
+from tagnet_spark.engine.settings import EngineSettings
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -13,7 +13,7 @@ Outcome = namedtuple("Outcome", "status out err")
 
 @pytest.fixture(scope="session")
 def sc():
-    from tagnet_spark.spark.session import spark_context
+    from tagnet_spark.engine.session import spark_context
 
     with spark_context(EngineSettings(cores=2)) as context:
         yield context
@@ -37,7 +37,7 @@ def shared_data():
 def tagnet(sc, monkeypatch, capsys):
     """The command line, in this process and on the shared Spark context."""
     from tagnet_spark.cli.main import main
-    from tagnet_spark.spark.failures import plain_failures
+    from tagnet_spark.engine.failures import plain_failures
 
     @contextmanager
     def shared_context(settings, verbose):
@@ -48,5 +48,5 @@ def tagnet(sc, monkeypatch, capsys):
         status = main([str(argument) for argument in arguments])
         return Outcome(status, *capsys.readouterr())
 
-    monkeypatch.setattr("tagnet_spark.spark.session.spark_context", shared_context)
+    monkeypatch.setattr("tagnet_spark.engine.session.spark_context", shared_context)
     return call

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from tagnet_spark.kernels.rows import Rows
+from tagnet_spark.corpus.rows import Rows
 
 TIME = "2008-03-01 12:00:00.5+00"
 TAGS = ["ml", " ML ", "bio", "a|b", "Straße", "no-tag", "", "file-import-09-03-17", "important"]

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tagnet_spark.settings.load import flag_of
-from tagnet_spark.settings.model import Settings
+from tagnet_spark.core.settings import flag_of
+from tagnet_spark.workflows.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -14,10 +14,10 @@ from typing import get_args
 
 from standalone import CHECKOUT, WORKERS, Cluster, published_tables, standalone_cluster
 
-from tagnet_spark.generate.dump import write_dump
-from tagnet_spark.generate.shapes import SHAPES
-from tagnet_spark.recommend.registry import MethodName
-from tagnet_spark.spark.java import ensure_java
+from tagnet_spark.engine.java import ensure_java
+from tagnet_spark.methods.registry import MethodName
+from tagnet_spark.workflows.generate.dump import write_dump
+from tagnet_spark.workflows.generate.shapes import SHAPES
 
 METHODS = get_args(MethodName)
 # Small blocks, so that even a small dump is cut up differently from local mode's.

@@ -13,9 +13,9 @@ from pyspark.sql import SparkSession
 from speed import dump_flags, measure
 
 import tagnet_spark
+from tagnet_spark.engine.session import spark_context
+from tagnet_spark.engine.settings import EngineSettings
 from tagnet_spark.report.samples import samples
-from tagnet_spark.settings.engine import EngineSettings
-from tagnet_spark.spark.session import spark_context
 
 Timings = Iterator[tuple[str, float]]
 

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from speed import measure
 
-from tagnet_spark.eca.reduce.output import Reduction, load_model
-from tagnet_spark.store.location import Location
+from tagnet_spark.core.location import Location
+from tagnet_spark.workflows.reduce.output import Reduction, load_model
 
 BATCH_ROWS = 20_000
 PLANTED = 200

@@ -29,9 +29,9 @@ from standalone import (
     wait_for,
 )
 
-from tagnet_spark.generate.dump import write_dump
-from tagnet_spark.generate.shapes import SHAPES
-from tagnet_spark.spark.java import ensure_java
+from tagnet_spark.engine.java import ensure_java
+from tagnet_spark.workflows.generate.dump import write_dump
+from tagnet_spark.workflows.generate.shapes import SHAPES
 
 UNFINISHED = "runs/*/unfinished.json"
 

@@ -15,10 +15,10 @@ import pyarrow.parquet as pq
 from speed import measure
 
 from tagnet_spark.clean.distributions import fit_lines
-from tagnet_spark.evaluate.significance import Moments
-from tagnet_spark.settings.load import load_settings
-from tagnet_spark.settings.model import Settings
+from tagnet_spark.core.settings import load_settings
 from tagnet_spark.store.summary import Summary
+from tagnet_spark.workflows.evaluate.significance import Moments
+from tagnet_spark.workflows.settings import Settings
 
 PRESET = Path(__file__).parents[2] / "conf" / "paper.toml"
 CORPORA = ["bibsonomy", "movielens", "lastfm"]

@@ -16,20 +16,20 @@ from quality_data import CORPORA, TOP, Task
 from scipy import sparse, stats
 from threadpoolctl import threadpool_limits
 
-from tagnet_spark.kernels.arrays import find, unpack
-from tagnet_spark.kernels.ranker.corpus import Corpus
-from tagnet_spark.kernels.ranker.effort import QUICK, Effort, effort_for
-from tagnet_spark.kernels.ranker.index import Index, build_index
-from tagnet_spark.kernels.ranker.network import Network, fit
-from tagnet_spark.kernels.ranker.queries import group_keys, queries_for
-from tagnet_spark.kernels.ranker.ranking import Ranker, rank
-from tagnet_spark.kernels.ranker.signals import Signal
-from tagnet_spark.kernels.ranker.training import gather_examples, train
-from tagnet_spark.kernels.ranker.workspace import new_workspace
-from tagnet_spark.kernels.rows import UNTAGGED
-from tagnet_spark.kernels.sets import Sets
-from tagnet_spark.settings.engine import EngineSettings
-from tagnet_spark.spark.session import spark_context
+from tagnet_spark.core.arrays import find, unpack
+from tagnet_spark.corpus.rows import UNTAGGED
+from tagnet_spark.corpus.sets import Sets
+from tagnet_spark.engine.session import spark_context
+from tagnet_spark.engine.settings import EngineSettings
+from tagnet_spark.methods.ranker.kernels.corpus import Corpus
+from tagnet_spark.methods.ranker.kernels.effort import QUICK, Effort, effort_for
+from tagnet_spark.methods.ranker.kernels.index import Index, build_index
+from tagnet_spark.methods.ranker.kernels.network import Network, fit
+from tagnet_spark.methods.ranker.kernels.queries import group_keys, queries_for
+from tagnet_spark.methods.ranker.kernels.ranking import Ranker, rank
+from tagnet_spark.methods.ranker.kernels.signals import Signal
+from tagnet_spark.methods.ranker.kernels.training import gather_examples, train
+from tagnet_spark.methods.ranker.kernels.workspace import new_workspace
 
 PARTS = ("given", "temporal", "libraries", "ablation")
 FAMILIES = ("GROUP", "TAG", "PROFILE", "SESSION", "DATE", "USER", "LIBRARY", "DIFFUSION", "QUERY")

@@ -7,16 +7,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagnet_spark.evaluate import hiding
-from tagnet_spark.evaluate.metrics import measure
+from tagnet_spark.core.arrays import distinct, find, pack, unpack
+from tagnet_spark.corpus.names import Named, Names
+from tagnet_spark.corpus.rows import NO_TIME, UNTAGGED, Rows
 from tagnet_spark.ingest import kinds
 from tagnet_spark.ingest.check import load_table
-from tagnet_spark.kernels.arrays import distinct, find, pack, unpack
-from tagnet_spark.kernels.names import Named, Names
-from tagnet_spark.kernels.ranker.corpus import Corpus, compact
-from tagnet_spark.kernels.rows import NO_TIME, UNTAGGED, Rows
-from tagnet_spark.settings.evaluate import EvaluateSettings, Targets
-from tagnet_spark.settings.input import InputSettings
+from tagnet_spark.ingest.settings import InputSettings
+from tagnet_spark.methods.ranker.kernels.corpus import Corpus, compact
+from tagnet_spark.store.summary import Targets
+from tagnet_spark.workflows.evaluate import hiding
+from tagnet_spark.workflows.evaluate.metrics import measure
+from tagnet_spark.workflows.evaluate.settings import EvaluateSettings
 
 CORPORA = ("bibsonomy", "movielens", "lastfm")
 TOP = 100

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import psutil
 
-from tagnet_spark.generate.dump import write_dump
-from tagnet_spark.generate.shapes import SHAPES
+from tagnet_spark.workflows.generate.dump import write_dump
+from tagnet_spark.workflows.generate.shapes import SHAPES
 
 PEERS = ["plain_spark", "no_spark"]
 # Reading a process's memory map takes CPU time from the job that is being timed.

@@ -11,13 +11,13 @@ import pandas as pd
 from numpy.random import Generator
 
 from tagnet_spark.clean.distributions import fit_lines, spam_warning
-from tagnet_spark.generate.dump import write_dump
-from tagnet_spark.generate.shapes import SHAPES, Shape
+from tagnet_spark.core.arrays import Integers, distinct, pack
 from tagnet_spark.ingest import kinds
 from tagnet_spark.ingest.check import load_table
-from tagnet_spark.kernels.arrays import Integers, distinct, pack
-from tagnet_spark.settings.input import InputSettings
+from tagnet_spark.ingest.settings import InputSettings
 from tagnet_spark.store.manifest import Counts, Histograms, Input, Manifest
+from tagnet_spark.workflows.generate.dump import write_dump
+from tagnet_spark.workflows.generate.shapes import SHAPES, Shape
 
 Wave = Callable[[Generator, pd.DataFrame, int], pd.DataFrame]
 """Given a night and a number of posts, the rows that spam adds to it."""

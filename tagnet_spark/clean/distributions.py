@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tagnet_spark.kernels.arrays import Longs
+from tagnet_spark.core.arrays import Longs
 from tagnet_spark.store.manifest import CleaningStage, Fit, Histograms, Manifest
 
 POSSIBLE_SPAM = "Possible spam"

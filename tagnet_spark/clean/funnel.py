@@ -5,18 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from pyspark import RDD
 
-from tagnet_spark.clean.corpus import Corpora, Corpus
 from tagnet_spark.clean.prune import prune
 from tagnet_spark.clean.spam import Marked
 from tagnet_spark.clean.survey import survey
-from tagnet_spark.errors import InputError
-from tagnet_spark.kernels.arrays import run_bounds
-from tagnet_spark.kernels.rows import Rows
-from tagnet_spark.progress import Progress
-from tagnet_spark.recommend.registry import load_method
-from tagnet_spark.settings.model import Settings
-from tagnet_spark.sources import Sources
+from tagnet_spark.core.arrays import run_bounds
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.core.progress import Progress
+from tagnet_spark.corpus.corpus import Corpora, Corpus
+from tagnet_spark.corpus.rows import Rows
+from tagnet_spark.methods.registry import load_method
 from tagnet_spark.store.manifest import CleaningStage, Survey
+from tagnet_spark.workflows.settings import Settings
+from tagnet_spark.workflows.sources import Sources
 
 
 class Cleaned(NamedTuple):

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from pyspark import RDD
 
-from tagnet_spark.clean.corpus import Corpus, split_by_user
-from tagnet_spark.kernels.arrays import Codes, Longs, distinct, find, split_sorted, unpack
-from tagnet_spark.kernels.rows import NO_TIME, UNTAGGED, Rows
-from tagnet_spark.kernels.singlets import holdings_by_doc, prune_round, prune_whole, shared_docs
-from tagnet_spark.spark.blocks import detach, exchange, keep
+from tagnet_spark.clean.singlets import holdings_by_doc, prune_round, prune_whole, shared_docs
+from tagnet_spark.core.arrays import Codes, Longs, distinct, find, split_sorted, unpack
+from tagnet_spark.corpus.corpus import Corpus, split_by_user
+from tagnet_spark.corpus.rows import NO_TIME, UNTAGGED, Rows
+from tagnet_spark.engine.blocks import detach, exchange, keep
 
 ROUNDS_PER_PLAN = 4
 

@@ -8,16 +8,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark import RDD
 
-from tagnet_spark.clean.corpus import Bounds, Corpus
-from tagnet_spark.clean.vocabulary import Coded, Ranges, cut_ranges, in_asked_order, number
-from tagnet_spark.errors import InputError
+from tagnet_spark.core.arrays import Mask, split_positions
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.core.spelling import normal_id
+from tagnet_spark.corpus.corpus import Bounds, Corpus
+from tagnet_spark.corpus.names import Names, decode_ids
+from tagnet_spark.corpus.rows import NO_TIME, Rows
+from tagnet_spark.corpus.vocabulary import Coded, Ranges, cut_ranges, in_asked_order, number
+from tagnet_spark.engine.blocks import exchange, keep, shard_count
 from tagnet_spark.ingest.read import Source
-from tagnet_spark.ingest.text import normal_id
-from tagnet_spark.kernels.arrays import Mask, split_positions
-from tagnet_spark.kernels.names import Names, spell
-from tagnet_spark.kernels.rows import NO_TIME, Rows
-from tagnet_spark.settings.model import Settings
-from tagnet_spark.spark.blocks import exchange, keep, shard_count
+from tagnet_spark.workflows.settings import Settings
 
 
 class Marked(NamedTuple):
@@ -88,7 +88,7 @@ def _split_by_user(table: pa.Table, users: Ranges) -> Iterator[tuple[int, pa.Rec
             piece = batch.take(positions)
             # Spelled again, so that a piece carries only the ids that it uses.
             columns = {
-                name: spell(piece[name].dictionary, piece[name].indices.to_numpy())
+                name: decode_ids(piece[name].dictionary, piece[name].indices.to_numpy())
                 for name in Names._fields
             }
             yield index, pa.record_batch({**columns, "time": piece["time"]})

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from pyspark import RDD
 
-from tagnet_spark.clean.corpus import Bounds
-from tagnet_spark.kernels.arrays import (
+from tagnet_spark.core.arrays import (
     Codes,
     Integers,
     Longs,
@@ -18,8 +17,9 @@ from tagnet_spark.kernels.arrays import (
     split_sorted,
     unpack,
 )
-from tagnet_spark.kernels.rows import Rows
-from tagnet_spark.spark.blocks import exchange
+from tagnet_spark.corpus.corpus import Bounds
+from tagnet_spark.corpus.rows import Rows
+from tagnet_spark.engine.blocks import exchange
 from tagnet_spark.store.manifest import Counts, Histograms, Survey
 
 

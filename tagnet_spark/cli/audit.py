@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 from tagnet_spark.cli import flags
 from tagnet_spark.cli.terminal import Terminal, plain_table
-from tagnet_spark.errors import InputError
-from tagnet_spark.settings.audit import AuditSettings
-from tagnet_spark.settings.engine import EngineSettings
-from tagnet_spark.settings.input import InputSettings
-from tagnet_spark.settings.model import Settings
-from tagnet_spark.settings.nightly import PublishSettings
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.engine.settings import EngineSettings
+from tagnet_spark.ingest.settings import InputSettings
+from tagnet_spark.store.settings import PublishSettings
+from tagnet_spark.workflows.audit.settings import AuditSettings
+from tagnet_spark.workflows.settings import Settings
 
 if TYPE_CHECKING:
-    from tagnet_spark.audit.folder import Summary
+    from tagnet_spark.workflows.audit.folder import Summary
 
 _COUNTED = ("users", "documents", "groups")
 
@@ -32,9 +32,9 @@ def main(arguments: Namespace, terminal: Terminal) -> None:
     if arguments.linkouts is None:
         raise InputError("give --linkouts: the audit is of the documents that have none")
 
-    from tagnet_spark.audit.folder import AuditFolder
-    from tagnet_spark.audit.job import audit
-    from tagnet_spark.sources import Inputs
+    from tagnet_spark.workflows.audit.folder import AuditFolder
+    from tagnet_spark.workflows.audit.job import audit
+    from tagnet_spark.workflows.sources import Inputs
 
     inputs, out = Inputs(arguments.posts, arguments.linkouts), AuditFolder(arguments.out)
     summary, problem, site_is_down = audit(

@@ -7,7 +7,7 @@ from pathlib import Path
 from tagnet_spark.cli.run import publish
 from tagnet_spark.cli.show import show
 from tagnet_spark.cli.terminal import Terminal
-from tagnet_spark.settings.model import Settings
+from tagnet_spark.workflows.settings import Settings
 
 ROWS_SHOWN = 5
 
@@ -19,10 +19,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace, terminal: Terminal) -> None:
-    from tagnet_spark.generate.dump import write_dump
-    from tagnet_spark.generate.shapes import SHAPES
     from tagnet_spark.report.samples import samples
-    from tagnet_spark.sources import Inputs
+    from tagnet_spark.workflows.generate.dump import write_dump
+    from tagnet_spark.workflows.generate.shapes import SHAPES
+    from tagnet_spark.workflows.sources import Inputs
 
     with terminal.stage("generate a dump"):
         posts, linkouts = write_dump(arguments.out / "dump", SHAPES["demo"], compress=True)

@@ -7,12 +7,12 @@ from rich.table import Table
 
 from tagnet_spark.cli import flags
 from tagnet_spark.cli.terminal import Terminal, plain_table
-from tagnet_spark.errors import InputError
-from tagnet_spark.evaluate.grid import expand
-from tagnet_spark.settings.engine import EngineSettings
-from tagnet_spark.settings.evaluate import EvaluateSettings
-from tagnet_spark.settings.model import RunSettings, Settings
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.engine.settings import EngineSettings
 from tagnet_spark.store.summary import HEADLINE, Result, Summary
+from tagnet_spark.workflows.evaluate.grid import expand
+from tagnet_spark.workflows.evaluate.settings import EvaluateSettings
+from tagnet_spark.workflows.settings import RunSettings, Settings
 
 _WHOLE_LIST = ("recall", "precision", "accuracy", "map", "satisfaction")
 _AT_CUTOFF = ("recall_at", "ndcg_at")
@@ -35,8 +35,8 @@ def main(arguments: Namespace, terminal: Terminal) -> None:
     settings = flags.read_settings(Settings, arguments)
     expand(settings)  # Refuses a wrong grid before the slow imports.
 
-    from tagnet_spark.evaluate.experiment import evaluate
-    from tagnet_spark.sources import Inputs
+    from tagnet_spark.workflows.evaluate.experiment import evaluate
+    from tagnet_spark.workflows.sources import Inputs
 
     inputs, test, out = Inputs(arguments.posts, arguments.linkouts), arguments.test, arguments.out
     evaluation = evaluate(lambda: terminal.spark(settings), inputs, test, out, settings, terminal)

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from tagnet_spark.cli import flags
 from tagnet_spark.cli.terminal import Terminal
-from tagnet_spark.ingest.text import normal_id
+from tagnet_spark.core.spelling import normal_id
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,8 +14,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace, terminal: Terminal) -> None:
+    from tagnet_spark.core.location import Location
     from tagnet_spark.store.export import export
-    from tagnet_spark.store.location import Location
     from tagnet_spark.store.runs import published_run
 
     user = None if arguments.user is None else normal_id(arguments.user)

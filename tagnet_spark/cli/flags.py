@@ -6,8 +6,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from tagnet_spark.settings.base import Section
-from tagnet_spark.settings.load import Model, flag_of, load_settings
+from tagnet_spark.core.settings import Model, Section, flag_of, load_settings
 
 
 def add_inputs(parser: ArgumentParser) -> None:

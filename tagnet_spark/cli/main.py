@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from tagnet_spark.cli.terminal import Terminal, printable
-from tagnet_spark.errors import InputError
+from tagnet_spark.core.errors import InputError
 
 # Each is a module here, with `add_arguments(parser)` and `main(arguments, terminal)`.
 COMMANDS = (

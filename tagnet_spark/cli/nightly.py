@@ -4,9 +4,10 @@ from argparse import ArgumentParser, Namespace
 
 from tagnet_spark.cli import flags
 from tagnet_spark.cli.terminal import Terminal
-from tagnet_spark.settings.engine import EngineSettings
-from tagnet_spark.settings.model import RunSettings, Settings
-from tagnet_spark.settings.nightly import NightlySettings, PublishSettings
+from tagnet_spark.engine.settings import EngineSettings
+from tagnet_spark.store.settings import PublishSettings
+from tagnet_spark.workflows.nightly.settings import NightlySettings
+from tagnet_spark.workflows.settings import RunSettings, Settings
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,11 +20,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(arguments: Namespace, terminal: Terminal) -> None:
     settings = flags.read_settings(Settings, arguments)
 
-    from tagnet_spark.nightly.dumps import newest_files
-    from tagnet_spark.nightly.night import run_nightly
-    from tagnet_spark.sources import Inputs
-    from tagnet_spark.store.location import Location
+    from tagnet_spark.core.location import Location
     from tagnet_spark.store.runs import Runs
+    from tagnet_spark.workflows.nightly.dumps import newest_files
+    from tagnet_spark.workflows.nightly.night import run_nightly
+    from tagnet_spark.workflows.sources import Inputs
 
     inputs = Inputs(*newest_files(Location.of(arguments.dumps)), arguments.titles, arguments.audit)
     terminal.note(f"Dump: {inputs.posts}")

@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING
 
 from tagnet_spark.cli import flags
 from tagnet_spark.cli.terminal import Terminal, plain_table, printable
-from tagnet_spark.errors import InputError
-from tagnet_spark.settings.engine import EngineSettings
-from tagnet_spark.settings.load import flag_of
-from tagnet_spark.settings.model import Settings
-from tagnet_spark.settings.reduce import EcaSettings, ReduceSettings
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.core.settings import flag_of
+from tagnet_spark.eca.settings import EcaSettings
+from tagnet_spark.engine.settings import EngineSettings
+from tagnet_spark.workflows.reduce.settings import ReduceSettings
+from tagnet_spark.workflows.settings import Settings
 
 if TYPE_CHECKING:
-    from tagnet_spark.eca.reduce.job import Reduced
+    from tagnet_spark.workflows.reduce.job import Reduced
 
 SHOWN_ATTRIBUTES = 10
 
@@ -37,7 +38,7 @@ def main(arguments: Namespace, terminal: Terminal) -> None:
     if arguments.model and (idle := sorted(vars(arguments).keys() & EcaSettings.model_fields)):
         raise InputError(f"{flag_of(idle[0])} sets up a fit, but --model applies a fitted model")
 
-    from tagnet_spark.eca.reduce.job import Paths, reduce
+    from tagnet_spark.workflows.reduce.job import Paths, reduce
 
     paths = Paths(*(getattr(arguments, name) for name in Paths._fields))
     _summarise(reduce(lambda: terminal.spark(settings), paths, settings, terminal), terminal)

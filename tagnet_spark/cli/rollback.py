@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from tagnet_spark.cli import flags
 from tagnet_spark.cli.terminal import Terminal
-from tagnet_spark.settings.model import Settings
-from tagnet_spark.settings.nightly import PublishSettings
+from tagnet_spark.store.settings import PublishSettings
+from tagnet_spark.workflows.settings import Settings
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 from tagnet_spark.cli import flags
 from tagnet_spark.cli.terminal import Terminal
-from tagnet_spark.settings.engine import EngineSettings
-from tagnet_spark.settings.model import RunSettings, Settings
-from tagnet_spark.settings.nightly import PublishSettings
+from tagnet_spark.engine.settings import EngineSettings
+from tagnet_spark.store.settings import PublishSettings
+from tagnet_spark.workflows.settings import RunSettings, Settings
 
 if TYPE_CHECKING:
-    from tagnet_spark.sources import Inputs
     from tagnet_spark.store.runs import Run
+    from tagnet_spark.workflows.sources import Inputs
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,15 +24,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(arguments: Namespace, terminal: Terminal) -> None:
     settings = flags.read_settings(Settings, arguments)
 
-    from tagnet_spark.sources import Inputs
+    from tagnet_spark.workflows.sources import Inputs
 
     inputs = Inputs(*(getattr(arguments, name) for name in Inputs._fields))
     publish(inputs, arguments.out, settings, terminal)
 
 
 def publish(inputs: "Inputs", out: str, settings: Settings, terminal: Terminal) -> "Run":
-    from tagnet_spark import pipeline
     from tagnet_spark.store.runs import Runs
+    from tagnet_spark.workflows import run as pipeline
 
     run = pipeline.run(lambda: terminal.spark(settings), inputs, Runs.at(out), settings, terminal)
     terminal.summarise(run)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from tagnet_spark.cli import flags
 from tagnet_spark.cli.terminal import Terminal
-from tagnet_spark.errors import InputError
-from tagnet_spark.ingest.text import fold_tag, normal_id
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.core.spelling import fold_tag, normal_id
 
 if TYPE_CHECKING:
     from tagnet_spark.store.runs import Run

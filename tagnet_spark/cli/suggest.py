@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace, terminal: Terminal) -> None:
-    from tagnet_spark.suggest import Suggester
+    from tagnet_spark.workflows.suggest import Suggester
 
     suggester = Suggester(arguments.folder)
     answer = suggester.suggest(

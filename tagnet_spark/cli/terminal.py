@@ -13,8 +13,8 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from tagnet_spark.progress import Progress
-from tagnet_spark.settings.engine import EngineSettings
+from tagnet_spark.core.progress import Progress
+from tagnet_spark.engine.settings import EngineSettings
 from tagnet_spark.store.manifest import STAGE_TITLES, CleaningStage, Counts
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Terminal(Progress):
     def spark(self, settings: EngineSettings) -> Iterator["SparkContext"]:
         with ExitStack() as running:
             with self.stage("start Spark"):
-                from tagnet_spark.spark.session import spark_context
+                from tagnet_spark.engine.session import spark_context
 
                 sc = running.enter_context(spark_context(settings, verbose=self.verbose))
             self._sc = sc

@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tagnet_spark.core.arrays import Floats, Longs, Mask
+from tagnet_spark.core.errors import InputError
 from tagnet_spark.eca.compression import Component, Goal, compress, pool
+from tagnet_spark.eca.kernels.histogram import Histogram
 from tagnet_spark.eca.model import Reason
 from tagnet_spark.eca.redundancy import MAX_CLUSTER, Columns, cluster
 from tagnet_spark.eca.relevance import Relevance
+from tagnet_spark.eca.settings import DEFAULT_GAIN, EcaSettings
 from tagnet_spark.eca.splitting import Splitting
 from tagnet_spark.eca.survey import Classified
-from tagnet_spark.errors import InputError
-from tagnet_spark.kernels.arrays import Floats, Longs, Mask
-from tagnet_spark.kernels.eca.histogram import Histogram
-from tagnet_spark.settings.reduce import DEFAULT_GAIN, EcaSettings
 
 # Shares of false discoveries. Noise in the pool, whose loadings follow the training labels, would
 # mislead the next model, so it is strict; noise in a cluster of fixed width only dilutes it.

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tagnet_spark.core.arrays import Floats, Longs, run_bounds
+from tagnet_spark.eca.kernels.algebra import Axes, cross, exact_axes, fix_signs, randomised_axes
 from tagnet_spark.eca.redundancy import Columns
 from tagnet_spark.eca.table import Block
-from tagnet_spark.kernels.arrays import Floats, Longs, run_bounds
-from tagnet_spark.kernels.eca.algebra import Axes, cross, exact_axes, fix_signs, randomised_axes
 
 POOL = -1
 PACK = 64

@@ -15,13 +15,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, validate_data
 
+from tagnet_spark.core.arrays import Floats
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.core.location import Location
 from tagnet_spark.eca.fit import fit
-from tagnet_spark.eca.reduce.output import load_model
+from tagnet_spark.eca.settings import EcaSettings
 from tagnet_spark.eca.table import Block, InMemory
-from tagnet_spark.errors import InputError
-from tagnet_spark.kernels.arrays import Floats
-from tagnet_spark.settings.reduce import EcaSettings
-from tagnet_spark.store.location import Location
+from tagnet_spark.workflows.reduce.output import load_model
 
 _DEFAULT = EcaSettings()
 _PARAMETER_OF = {"eca_form": "form", "eca_seed": "random_state"}

@@ -3,15 +3,15 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from tagnet_spark.core.errors import InputError
 from tagnet_spark.eca.allocation import Allocation, Measured, by_thresholds, by_width
 from tagnet_spark.eca.compression import POOL
 from tagnet_spark.eca.model import Model, Reason
 from tagnet_spark.eca.relevance import measure_relevance
+from tagnet_spark.eca.settings import EcaSettings
 from tagnet_spark.eca.splitting import measure_splitting
 from tagnet_spark.eca.survey import classify, survey
 from tagnet_spark.eca.table import Table
-from tagnet_spark.errors import InputError
-from tagnet_spark.settings.reduce import EcaSettings
 
 
 def fit(table: Table, width: int, settings: EcaSettings) -> Model:

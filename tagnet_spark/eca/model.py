@@ -13,10 +13,10 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array, issparse
 
-from tagnet_spark.errors import InputError
-from tagnet_spark.kernels.arrays import Floats, Longs
-from tagnet_spark.settings.reduce import EcaSettings
-from tagnet_spark.store.location import Location
+from tagnet_spark.core.arrays import Floats, Longs
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.core.location import Location
+from tagnet_spark.eca.settings import EcaSettings
 
 FORMAT, VERSION = "tagnet-eca", 1
 NAMED_MEMBERS = 2

@@ -13,11 +13,11 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from tagnet_spark.core.arrays import Floats, Longs, split_positions
+from tagnet_spark.eca.kernels.algebra import cross
+from tagnet_spark.eca.kernels.histogram import Histogram
 from tagnet_spark.eca.survey import Classified
 from tagnet_spark.eca.table import STATISTIC_CELLS, Block, Table
-from tagnet_spark.kernels.arrays import Floats, Longs, split_positions
-from tagnet_spark.kernels.eca.algebra import cross
-from tagnet_spark.kernels.eca.histogram import Histogram
 
 MAX_CLUSTER = 2048
 

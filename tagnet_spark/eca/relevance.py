@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 from scipy.special import chdtrc
 
+from tagnet_spark.core.arrays import Floats, Longs, Mask
+from tagnet_spark.eca.kernels.histogram import ZOOM_BINS, Histogram, zoom
+from tagnet_spark.eca.kernels.information import discoveries, entropy, g_statistic, informations
+from tagnet_spark.eca.kernels.split import best_cuts, find_cuts
 from tagnet_spark.eca.survey import Classified, count_in
 from tagnet_spark.eca.table import STATISTIC_CELLS, Block
-from tagnet_spark.kernels.arrays import Floats, Longs, Mask
-from tagnet_spark.kernels.eca.histogram import ZOOM_BINS, Histogram, zoom
-from tagnet_spark.kernels.eca.information import discoveries, entropy, g_statistic, informations
-from tagnet_spark.kernels.eca.split import best_cuts, find_cuts
 
 SEARCH_TRIALS = 24
 """Neighbouring cuts give much the same gain, so a search is worth at most this many tries."""

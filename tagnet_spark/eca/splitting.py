@@ -9,15 +9,15 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import chdtri
 
+from tagnet_spark.core.arrays import Floats, Longs
+from tagnet_spark.eca.kernels.histogram import Histogram, Tally, tally, with_zeros
+from tagnet_spark.eca.kernels.information import entropy, information
+from tagnet_spark.eca.kernels.pairs import PairCounts, Partners, credit, sample_rows
+from tagnet_spark.eca.kernels.split import find_cuts
 from tagnet_spark.eca.relevance import Relevance
+from tagnet_spark.eca.settings import EcaSettings
 from tagnet_spark.eca.survey import Classified
 from tagnet_spark.eca.table import STATISTIC_CELLS, Block, Table
-from tagnet_spark.kernels.arrays import Floats, Longs
-from tagnet_spark.kernels.eca.histogram import Histogram, Tally, tally, with_zeros
-from tagnet_spark.kernels.eca.information import entropy, information
-from tagnet_spark.kernels.eca.pairs import PairCounts, Partners, credit, sample_rows
-from tagnet_spark.kernels.eca.split import find_cuts
-from tagnet_spark.settings.reduce import EcaSettings
 
 Form = Literal["exhaustive", "randomised"]
 

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from tagnet_spark.eca.table import STATISTIC_CELLS, Block, Table
-from tagnet_spark.errors import InputError
-from tagnet_spark.kernels.arrays import Floats, Longs
-from tagnet_spark.kernels.eca.histogram import (
+from tagnet_spark.core.arrays import Floats, Longs
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.eca.kernels.histogram import (
     Bins,
     Histogram,
     Tally,
@@ -20,7 +19,8 @@ from tagnet_spark.kernels.eca.histogram import (
     tally,
     with_zeros,
 )
-from tagnet_spark.settings.reduce import EcaSettings
+from tagnet_spark.eca.settings import EcaSettings
+from tagnet_spark.eca.table import STATISTIC_CELLS, Block, Table
 
 MAX_CLASSES = 256
 MAX_WHOLE_NUMBER_CLASSES = 32

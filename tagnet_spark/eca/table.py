@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from tagnet_spark.kernels.arrays import Floats, Longs
+from tagnet_spark.core.arrays import Floats, Longs
 
 STATISTIC_CELLS = 1 << 23
 """About the most numbers that one pass asks of a block; more work takes more passes."""

@@ -2,16 +2,16 @@
 
 import pyarrow as pa
 
-from tagnet_spark.errors import InputError
+from tagnet_spark.core.errors import InputError
 from tagnet_spark.ingest import kinds
 from tagnet_spark.ingest.files import describe_files, needs_hadoop, reading
-from tagnet_spark.ingest.layout import Kind, Layout, find_layout
+from tagnet_spark.ingest.layout import InputSpec, Layout, find_layout
 from tagnet_spark.ingest.parts import Part, compression
+from tagnet_spark.ingest.settings import InputSettings
 from tagnet_spark.ingest.tally import Tally, judge
-from tagnet_spark.settings.input import InputSettings
 
 
-def find_layouts(path: str, kind: Kind) -> list[Layout]:
+def find_layouts(path: str, kind: InputSpec) -> list[Layout]:
     return [find_layout(file, kind) for file in describe_files(path)]
 
 
@@ -34,7 +34,7 @@ def check_whole(path: str) -> None:
                 )
 
 
-def load_table(path: str, kind: Kind) -> pa.Table:
+def load_table(path: str, kind: InputSpec) -> pa.Table:
     """A whole input in this process's memory."""
     tables: list[pa.Table] = []
     tallies = []

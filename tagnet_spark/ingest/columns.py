@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tagnet_spark.errors import InputError
-from tagnet_spark.ingest.text import fold_tag
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.core.spelling import fold_tag
 
 
 def names(things: str) -> tuple[str, ...]:

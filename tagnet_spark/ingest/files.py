@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 
 import pyarrow as pa
 
-from tagnet_spark.errors import InputError
-from tagnet_spark.store.location import Location
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.core.location import Location
 
 _WILDCARD = re.compile(r"[*?\[{]")
 _HOSTLESS_URI = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+:/(?!/)")  # such as dbfs:/data

@@ -6,13 +6,13 @@ import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
 
-from tagnet_spark.ingest.layout import Kind
+from tagnet_spark.engine.frames import arrow_batches
+from tagnet_spark.ingest.layout import InputSpec
 from tagnet_spark.ingest.scan import Reading, Source, scan
 from tagnet_spark.ingest.structured import check_types, typed_records
-from tagnet_spark.spark.frames import arrow_batches
 
 
-def scan_frame(frame: DataFrame, kind: Kind, where: str) -> Source:
+def scan_frame(frame: DataFrame, kind: InputSpec, where: str) -> Source:
     places = kind.columns.locate(frame.columns, where)
     # By position, because a name may hold dots or occur twice.
     numbered = frame.toDF(*map(str, range(len(frame.columns))))

@@ -13,19 +13,19 @@ from py4j.protocol import Py4JJavaError
 from pyspark import RDD, SparkContext
 from pyspark.sql import SparkSession
 
-from tagnet_spark.errors import InputError
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.engine.frames import arrow_batches
 from tagnet_spark.ingest.files import InputFile, is_visible, with_data
 from tagnet_spark.ingest.frames import scan_frame
-from tagnet_spark.ingest.layout import Kind, Layout, find_layout
+from tagnet_spark.ingest.layout import InputSpec, Layout, find_layout
 from tagnet_spark.ingest.parts import PIECE_BYTES, recode
 from tagnet_spark.ingest.scan import Reading, Source, scan
 from tagnet_spark.ingest.structured import Parquet
-from tagnet_spark.spark.frames import arrow_batches
 
 Piece = tuple[Layout, int, bytes]  # a file, where Spark's split of it starts, and some bytes
 
 
-def scan_through_spark(sc: SparkContext, path: str, kind: Kind) -> Source:
+def scan_through_spark(sc: SparkContext, path: str, kind: InputSpec) -> Source:
     spark = SparkSession.builder.getOrCreate()
     try:
         files = with_data(path, _list(_glob(path)))

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tagnet_spark.core.spelling import fold_tag, normal_id
 from tagnet_spark.ingest.columns import DOC, OWN_ID, TAG, TIME, USER, Columns
 from tagnet_spark.ingest.dump import LINKOUTS, WHO_POSTED_WHAT
-from tagnet_spark.ingest.layout import Kind
+from tagnet_spark.ingest.layout import InputSpec
 from tagnet_spark.ingest.records import Records
-from tagnet_spark.ingest.text import fold_tag, normal_id
+from tagnet_spark.ingest.settings import InputSettings
 from tagnet_spark.ingest.times import convert_times
-from tagnet_spark.settings.input import InputSettings
 
 _ASCII_SPACE = "".join(filter(str.isspace, map(chr, range(128))))
 _SITES = {
@@ -24,22 +24,22 @@ _SITES = {
 }
 
 
-def posts(settings: InputSettings) -> Kind:
+def posts(settings: InputSettings) -> InputSpec:
     usual = {"user": USER, "doc": DOC, "tag": TAG, "time": TIME}
     columns = Columns(usual, ("time",), settings.columns)
     convert = partial(_convert_posts, settings=settings)
-    return Kind("posts", columns, settings, convert, _encode_posts, WHO_POSTED_WHAT)
+    return InputSpec("posts", columns, settings, convert, _encode_posts, WHO_POSTED_WHAT)
 
 
-def linkouts(settings: InputSettings) -> Kind:
+def linkouts(settings: InputSettings) -> InputSpec:
     columns = Columns({"doc": OWN_ID}, (), settings.linkout_columns, "--linkout-columns")
-    return Kind("linkouts", columns, _side_table(settings), _convert_linkouts, dump=LINKOUTS)
+    return InputSpec("linkouts", columns, _side_table(settings), _convert_linkouts, dump=LINKOUTS)
 
 
-def titles(settings: InputSettings) -> Kind:
+def titles(settings: InputSettings) -> InputSpec:
     usual = {"doc": OWN_ID, "title": ("title", "rawtitle", "name", "label")}
     columns = Columns(usual, (), settings.title_columns, "--title-columns")
-    return Kind("titles", columns, _side_table(settings), _convert_titles)
+    return InputSpec("titles", columns, _side_table(settings), _convert_titles)
 
 
 def require(records: Records, *roles: str) -> None:

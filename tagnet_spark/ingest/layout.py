@@ -10,7 +10,7 @@ from statistics import median_low
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tagnet_spark.errors import InputError
+from tagnet_spark.core.errors import InputError
 from tagnet_spark.ingest import bzip2
 from tagnet_spark.ingest.columns import Columns
 from tagnet_spark.ingest.delimited import Delimited, split_rows
@@ -18,9 +18,9 @@ from tagnet_spark.ingest.dump import LINKOUTS, WHO_POSTED_WHAT, Dump
 from tagnet_spark.ingest.files import InputFile, reading
 from tagnet_spark.ingest.parts import Part, compression, decode, read_pieces, whole_file
 from tagnet_spark.ingest.records import Records, line_fault, printable
+from tagnet_spark.ingest.settings import TableSettings
 from tagnet_spark.ingest.structured import JsonLines, Parquet
 from tagnet_spark.ingest.times import is_heading
-from tagnet_spark.settings.input import TableSettings
 
 _HEAD_BYTES = 1 << 16
 _HEAD_LINES = 200
@@ -37,7 +37,7 @@ def _as_read(records: Records) -> pa.Table:
 
 
 @dataclass(frozen=True)
-class Kind:
+class InputSpec:
     """A kind of input: which columns it has, and what becomes of them."""
 
     name: str
@@ -75,7 +75,7 @@ class Layout:
         return self.parser.parse(read_pieces(part, self.recode_from))
 
 
-def find_layout(file: InputFile, kind: Kind) -> Layout:
+def find_layout(file: InputFile, kind: InputSpec) -> Layout:
     with reading(file.path), file.open() as stream:
         if stream.read_at(4, 0) == b"PAR1":
             return Layout(file, Parquet.of(pq.read_schema(stream), kind.columns, file.path))
@@ -90,7 +90,7 @@ def find_layout(file: InputFile, kind: Kind) -> Layout:
         return Layout(file, parser, None, codec)
 
 
-def find_parser(head: bytes, kind: Kind, where: str) -> Parser:
+def find_parser(head: bytes, kind: InputSpec, where: str) -> Parser:
     lines = head.splitlines()[:_HEAD_LINES]
     filled = [line for line in lines if line.strip()]
     if not filled:
@@ -119,7 +119,7 @@ def find_parser(head: bytes, kind: Kind, where: str) -> Parser:
     return _without_header(lines, kind, where)
 
 
-def _find_dump(lines: list[bytes], kind: Kind) -> tuple[Dump | None, int]:
+def _find_dump(lines: list[bytes], kind: InputSpec) -> tuple[Dump | None, int]:
     """The kind of CiteULike file that most lines fit, if any do, and the first such line."""
     if kind.columns.given or kind.settings.delimiter not in (None, "|"):
         return None, len(lines)
@@ -137,7 +137,7 @@ def _rows(lines: list[bytes], delimiter: str) -> list[tuple[int, list[str]]]:
     return [(at, row) for at, _, row in rows if isinstance(row, list) and "".join(row).strip()]
 
 
-def _under_header(lines: list[bytes], kind: Kind, where: str) -> Delimited | None:
+def _under_header(lines: list[bytes], kind: InputSpec, where: str) -> Delimited | None:
     """The header is the first of the rows that name most roles, under any delimiter."""
     columns, given = kind.columns, kind.settings.delimiter
     candidates = [
@@ -153,7 +153,7 @@ def _under_header(lines: list[bytes], kind: Kind, where: str) -> Delimited | Non
     return Delimited(delimiter, places, len(header), header, line)
 
 
-def _without_header(lines: list[bytes], kind: Kind, where: str) -> Delimited:
+def _without_header(lines: list[bytes], kind: InputSpec, where: str) -> Delimited:
     """A table whose first row is data, or a header with no familiar name in it."""
     columns = kind.columns
     first, raw = next((at, line) for at, line in enumerate(lines, 1) if line.strip())

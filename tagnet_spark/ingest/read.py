@@ -8,9 +8,9 @@ from tagnet_spark.ingest.check import find_layouts
 from tagnet_spark.ingest.files import needs_hadoop
 from tagnet_spark.ingest.frames import scan_frame
 from tagnet_spark.ingest.hadoop import scan_through_spark
-from tagnet_spark.ingest.layout import Kind
+from tagnet_spark.ingest.layout import InputSpec
 from tagnet_spark.ingest.scan import Source, scan_files
-from tagnet_spark.settings.input import InputSettings
+from tagnet_spark.ingest.settings import InputSettings
 
 __all__ = [
     "Source",
@@ -46,7 +46,7 @@ def linkouts_from_frame(frame: DataFrame, settings: InputSettings) -> Source:
     return scan_frame(frame, kinds.linkouts(settings), "the DataFrame of linkouts")
 
 
-def read_table(sc: SparkContext, path: str, kind: Kind) -> Source:
+def read_table(sc: SparkContext, path: str, kind: InputSpec) -> Source:
     """Any kind of input, in any format, from a file, a folder or a glob."""
     if needs_hadoop(path):
         return scan_through_spark(sc, path, kind)

@@ -8,12 +8,12 @@ from typing import Any
 import pyarrow as pa
 from pyspark import RDD, AccumulatorParam, SparkContext
 
+from tagnet_spark.engine.blocks import keep, shard_count
 from tagnet_spark.ingest.files import InputFile
-from tagnet_spark.ingest.layout import Kind, Layout
+from tagnet_spark.ingest.layout import InputSpec, Layout
 from tagnet_spark.ingest.parts import Part, cut
 from tagnet_spark.ingest.records import Records
 from tagnet_spark.ingest.tally import Tally, judge, lines_above, merge_samples
-from tagnet_spark.spark.blocks import keep, shard_count
 
 MIN_TASK_BYTES = 4 << 20
 MAX_TASK_BYTES = 160 << 20
@@ -50,7 +50,7 @@ class _ByPart(AccumulatorParam[dict[Key, Tally]]):
         return value1
 
 
-def scan_files(sc: SparkContext, path: str, layouts: list[Layout], kind: Kind) -> Source:
+def scan_files(sc: SparkContext, path: str, layouts: list[Layout], kind: InputSpec) -> Source:
     work = sum(layout.work for layout in layouts)
     tasks = min(shard_count(sc, work, MAX_TASK_BYTES), ceil(work / MIN_TASK_BYTES))
     parts = [
@@ -62,7 +62,9 @@ def scan_files(sc: SparkContext, path: str, layouts: list[Layout], kind: Kind) -
     return scan(plan, _open_parts, kind, path, [layout.file for layout in layouts])
 
 
-def scan(plan: RDD[Any], open_: Opener, kind: Kind, path: str, files: list[InputFile]) -> Source:
+def scan(
+    plan: RDD[Any], open_: Opener, kind: InputSpec, path: str, files: list[InputFile]
+) -> Source:
     """Read every part that `open_` finds in each partition of `plan`."""
     sc = plan.context
     by_part = sc.accumulator({}, _ByPart())
@@ -100,7 +102,9 @@ def _open_parts(parts: Iterable[tuple[Layout, Part]]) -> Iterator[Reading]:
         yield (part.file.path, part.start), layout.unit, layout.read(part)
 
 
-def _rejects(parts: Iterable[Reading], kind: Kind, above: dict[Key, int]) -> Iterator[pa.Table]:
+def _rejects(
+    parts: Iterable[Reading], kind: InputSpec, above: dict[Key, int]
+) -> Iterator[pa.Table]:
     """Read the parts that had faults again, now that their lines can be numbered."""
     for key, _, batches in parts:
         for records in batches if key in above else ():

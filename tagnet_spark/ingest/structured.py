@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from tagnet_spark.errors import InputError
+from tagnet_spark.core.errors import InputError
 from tagnet_spark.ingest.columns import Columns
 from tagnet_spark.ingest.parts import Part
 from tagnet_spark.ingest.records import Fault, Records, line_fault, printable

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from tagnet_spark.errors import InputError
+from tagnet_spark.core.errors import InputError
 from tagnet_spark.ingest.files import reading
-from tagnet_spark.ingest.layout import Kind
+from tagnet_spark.ingest.layout import InputSpec
 from tagnet_spark.ingest.records import Fault, Records
 
 _TABLE_ROWS = 1_000_000
@@ -32,7 +32,7 @@ class Tally:
     failure: str | None = None
     samples: list[tuple[int, dict[str, list[str]]]] = field(default_factory=list)
 
-    def tables(self, batches: Iterable[Records], kind: Kind) -> Iterator[pa.Table]:
+    def tables(self, batches: Iterable[Records], kind: InputSpec) -> Iterator[pa.Table]:
         """Problems are noted and not raised, so that the file's first one is the one reported."""
         pending: list[pa.Table] = []
         try:
@@ -57,7 +57,7 @@ class Tally:
         self.first_fault = self.first_fault or min(records.faults, default=None)
         self.fatal_fault = min((one for one in records.faults if strict or one.fatal), default=None)
 
-    def _finish(self, pending: list[pa.Table], kind: Kind) -> pa.Table:
+    def _finish(self, pending: list[pa.Table], kind: InputSpec) -> pa.Table:
         table = kind.finish(pa.concat_tables(pending))
         self.rows += len(table)
         picks = np.random.default_rng(0).integers(len(table), size=_SAMPLE_SIZE)
@@ -81,7 +81,7 @@ def lines_above(tallies: Sequence[Tally]) -> list[int]:
     return offsets
 
 
-def judge(tallies: Sequence[Tally], kind: Kind, path: str) -> None:
+def judge(tallies: Sequence[Tally], kind: InputSpec, path: str) -> None:
     """Raise the input's first problem, unless the settings tolerate them all."""
     placed = list(zip(tallies, lines_above(tallies), strict=True))
     for tally, above in placed:

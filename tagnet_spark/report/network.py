@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from tagnet_spark.kernels.arrays import Floats, Integers, pack
+from tagnet_spark.core.arrays import Floats, Integers, pack
+from tagnet_spark.core.location import Location
 from tagnet_spark.report.samples import LAST_ID
-from tagnet_spark.store.location import Location
 from tagnet_spark.store.lookup import between_users
 
 ROWS_READ = 4_000_000

@@ -3,10 +3,10 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tagnet_spark.clean.distributions import POSSIBLE_SPAM
+from tagnet_spark.core.location import Location
 from tagnet_spark.report import figures
 from tagnet_spark.report.network import network
 from tagnet_spark.report.samples import samples, short_id
-from tagnet_spark.store.location import Location
 from tagnet_spark.store.manifest import STAGE_TITLES, Manifest
 from tagnet_spark.store.runs import Run
 from tagnet_spark.store.summary import HEADLINE, METRICS, Summary

@@ -1,6 +1,6 @@
 """The run that tonight's is compared with."""
 
-from tagnet_spark.errors import InputError
+from tagnet_spark.core.errors import InputError
 from tagnet_spark.store.manifest import STAGE_TITLES, Manifest
 from tagnet_spark.store.runs import Runs
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagnet_spark.store.location import Location
+from tagnet_spark.core.location import Location
 from tagnet_spark.store.lookup import Described, between_users, describe
 from tagnet_spark.store.runs import Run
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from tagnet_spark.errors import InputError
-from tagnet_spark.store.location import Location
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.core.location import Location
 from tagnet_spark.store.summary import Summary
 
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from tagnet_spark.errors import InputError
-from tagnet_spark.store.location import Location
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.core.location import Location
 
 LEASE_SECONDS = 120.0
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from tagnet_spark.store.location import Location
+from tagnet_spark.core.location import Location
 from tagnet_spark.store.runs import Run
 
 

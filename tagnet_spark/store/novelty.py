@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagnet_spark.kernels.arrays import Codes, distinct, find, pack
-from tagnet_spark.store.location import Location
+from tagnet_spark.core.arrays import Codes, distinct, find, pack
+from tagnet_spark.core.location import Location
 from tagnet_spark.store.lookup import between_users
 
 _KEY = ("user", "tag", "doc")

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark import RDD
 
-from tagnet_spark.store.location import Location
+from tagnet_spark.core.location import Location
 
 Tally = Callable[[pa.Table], Mapping[str, int]]
 

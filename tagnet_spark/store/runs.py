@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any, Self
 
-from tagnet_spark.errors import InputError
-from tagnet_spark.store.location import Location
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.core.location import Location
 from tagnet_spark.store.manifest import FORMAT_VERSION, Command, Manifest
 
 _RUN_ID = re.compile(r"\d{8}T\d{9}Z-[0-9a-f]{4}")

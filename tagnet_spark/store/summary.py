@@ -1,14 +1,15 @@
 """What an evaluation records about itself."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from tagnet_spark.settings.evaluate import Targets
 from tagnet_spark.store.manifest import CleaningStage, Counts, Histograms
 
 FORMAT_VERSION = 1
+
+Targets = Literal["group", "library"]
 
 METRICS = {
     "recall": "Recall",

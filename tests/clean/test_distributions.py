@@ -4,8 +4,8 @@ from scipy.stats import linregress
 
 from scripts.benchmarks import waves
 from tagnet_spark.clean.distributions import fit_lines, spam_warning
-from tagnet_spark.generate.shapes import SHAPES
 from tagnet_spark.store.manifest import Histograms
+from tagnet_spark.workflows.generate.shapes import SHAPES
 from tests import corpora
 
 

@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from tagnet_spark.cli.main import main
-from tagnet_spark.settings.load import load_settings
-from tagnet_spark.settings.model import Settings
+from tagnet_spark.core.settings import load_settings
+from tagnet_spark.workflows.settings import Settings
 from tests.corpora import write_linkouts, write_posts
 
 RUN = ["run", "--posts", "p", "--out", "o"]

@@ -10,8 +10,8 @@ from sklearn.metrics import mutual_info_score
 from tagnet_spark import ECA
 from tagnet_spark.eca import redundancy, splitting
 from tagnet_spark.eca.fit import fit
+from tagnet_spark.eca.settings import EcaSettings
 from tagnet_spark.eca.table import Block
-from tagnet_spark.settings.reduce import EcaSettings
 from tests.eca.tables import InPieces, assert_same_model, mixed
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from tagnet_spark.ingest import kinds
 from tagnet_spark.ingest.check import load_table
-from tagnet_spark.settings.input import InputSettings
+from tagnet_spark.ingest.settings import InputSettings
 
 
 @pytest.fixture

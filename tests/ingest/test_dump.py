@@ -7,14 +7,14 @@ from datetime import UTC, datetime
 import pyarrow as pa
 import pytest
 
-from tagnet_spark.errors import InputError
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.core.spelling import fold_tag
 from tagnet_spark.ingest import kinds, parts
 from tagnet_spark.ingest.check import check_inputs, check_whole, find_layouts
 from tagnet_spark.ingest.files import describe_files
 from tagnet_spark.ingest.records import MAX_LINE_BYTES
+from tagnet_spark.ingest.settings import InputSettings
 from tagnet_spark.ingest.tally import Tally, judge
-from tagnet_spark.ingest.text import fold_tag
-from tagnet_spark.settings.input import InputSettings
 
 ROW = b"42|ann|2004-11-04 02:25:05.373798+00|ecoli\n"
 LINKOUT = b"48|PMID  |11497662|||\n"

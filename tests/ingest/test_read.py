@@ -6,10 +6,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tagnet_spark.errors import InputError
+from tagnet_spark.core.errors import InputError
 from tagnet_spark.ingest import scan
 from tagnet_spark.ingest.read import linkouts_from_frame, posts_from_frame, read_posts
-from tagnet_spark.settings.input import InputSettings
+from tagnet_spark.ingest.settings import InputSettings
 
 LINES = [f"{n}|u{n % 7}|2004-11-04 02:25:05+00|T{n % 3}\n".encode() for n in range(6000)]
 DUMP = b"".join(LINES)

@@ -11,10 +11,10 @@ import pyarrow.parquet as pq
 import pytest
 from pydantic import ValidationError
 
-from tagnet_spark.errors import InputError
+from tagnet_spark.core.errors import InputError
 from tagnet_spark.ingest import kinds, parts
 from tagnet_spark.ingest.check import load_table
-from tagnet_spark.settings.input import InputSettings
+from tagnet_spark.ingest.settings import InputSettings
 
 HEADER = ["userId", "movieId", "tag", "timestamp"]
 CELLS = [

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from tagnet_spark.core.location import Location
 from tagnet_spark.report import figures
 from tagnet_spark.report.network import NEIGHBOURS, network
 from tagnet_spark.report.samples import samples
-from tagnet_spark.store.location import Location
 from tagnet_spark.store.manifest import Histograms
 from tagnet_spark.store.runs import Run
 from tests.corpora import random_posts

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tagnet_spark.kernels.names import LIST_SCHEMA
+from tagnet_spark.corpus.names import LIST_SCHEMA
 from tagnet_spark.report.page import write_run_report
 from tagnet_spark.report.previous import previous_manifest
 from tagnet_spark.store.parquet import write_empty

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tagnet_spark.cli.main import main
-from tagnet_spark.kernels.names import LIST_SCHEMA
+from tagnet_spark.corpus.names import LIST_SCHEMA
 from tagnet_spark.store.manifest import Output
 from tagnet_spark.store.runs import Runs
 

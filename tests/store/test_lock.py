@@ -4,12 +4,12 @@ import sys
 
 import pytest
 
+from tagnet_spark.core.location import Location
 from tagnet_spark.store import lock
-from tagnet_spark.store.location import Location
 
 HOLD = """
 import sys
-from tagnet_spark.store.location import Location
+from tagnet_spark.core.location import Location
 from tagnet_spark.store.lock import locked
 with locked(Location.of(sys.argv[1]), 0, print):
     print("held", flush=True)

@@ -1,7 +1,7 @@
 import pytest
 
-from tagnet_spark.errors import InputError
-from tagnet_spark.store.location import Location
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.core.location import Location
 from tagnet_spark.store.runs import Runs
 
 

@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 import pytest
 from moto.server import ThreadedMotoServer
 
-from tagnet_spark.generate.dump import write_dump
-from tagnet_spark.generate.shapes import SHAPES
+from tagnet_spark.workflows.generate.dump import write_dump
+from tagnet_spark.workflows.generate.shapes import SHAPES
 
 BUCKET = "tagnet"
 NIGHTLY = ("nightly", "--method", "tag", "--dumps", "s3a://tagnet/in", "--out", "s3://tagnet/out")

@@ -1,0 +1,1 @@
+"""A corpus in integer codes: its rows, sets and vocabulary."""

@@ -1,1 +1,0 @@
-"""Arithmetic on plain arrays. Nothing here imports Spark."""

@@ -1,0 +1,1 @@
+"""The ways to make lists. Each family has a folder with its settings, kernels and Spark step."""

@@ -1,0 +1,1 @@
+"""`hybrid`, `mutual`, `walk` and `eca`: methods on each user's neighbourhood graph."""

@@ -1,0 +1,1 @@
+"""`ranker`, the default method."""

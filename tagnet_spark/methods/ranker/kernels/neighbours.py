@@ -1,0 +1,117 @@
+"""The first step from a query's seeds: to the groups, users and tags that have them."""
+
+import numpy as np
+from numpy import float32 as f32
+
+from tagnet_spark.methods.ranker.kernels.accumulator import Accumulator, clear, enter, prefetch_rows
+from tagnet_spark.methods.ranker.kernels.index import GROUPS, HOLDERS, Index
+from tagnet_spark.methods.ranker.kernels.jit import prefetch, step
+from tagnet_spark.methods.ranker.kernels.workspace import (
+    CONTAINED,
+    COSINE,
+    DISTINCTIVE,
+    IN_STEP,
+    ODDS,
+    OWNERS,
+    RARITY,
+    RELATED,
+    SEED,
+    SHARED,
+    TOTAL,
+    WALK,
+    Query,
+    Search,
+    Workspace,
+)
+
+
+@step
+def find_groups(index: Index, query: Query, groups: Accumulator) -> None:
+    """The tag's name counts as one more item of its groups."""
+    clear(groups)
+    indptr, items = index.doc_groups
+    for position, seed in enumerate(query.seeds):
+        rarity = f32(1) / np.sqrt(index.doc_facts[seed, GROUPS] + f32(1))
+        prefetch_rows(groups, items[indptr[seed] : indptr[seed + 1]])
+        for group in items[indptr[seed] : indptr[seed + 1]]:
+            _share(groups, group, rarity, position)
+    if query.tag >= 0:
+        indptr, items = index.tag_groups
+        namesakes = items[indptr[query.tag] : indptr[query.tag + 1]]
+        rarity = f32(1) / np.sqrt(f32(len(namesakes)))
+        prefetch_rows(groups, namesakes)
+        for group in namesakes:
+            groups.sums[enter(groups, group), WALK] += rarity
+
+
+@step
+def find_users(index: Index, work: Workspace, query: Query, users: Accumulator) -> None:
+    clear(users)
+    holders, sums = index.holders, users.sums
+    for position, seed in enumerate(query.seeds):
+        rarity = f32(1) / np.sqrt(index.doc_facts[seed, HOLDERS])
+        post = work.post_of[seed] - 1
+        era, dated = index.post_era[post], f32(post >= 0)
+        for at in range(holders.indptr[seed], holders.indptr[seed + 1]):
+            if holders.user[at] != query.owner:
+                row = _share(users, holders.user[at], rarity, position)
+                sums[row, IN_STEP] += dated * rarity / f32(1 + abs(holders.era[at] - era))
+
+    timeline, overall = index.corpus.timeline, work.library.users
+    for row in range(1, users.last[0] + 1):
+        user, shared = users.keys[row], sums[row, SHARED]
+        size = f32(timeline[user + 1] - timeline[user])
+        known = max(shared, overall.sums[overall.row_of[user], SHARED])
+        scale = f32(1) / np.sqrt(size)
+        sums[row, WALK] *= scale
+        sums[row, IN_STEP] *= scale
+        sums[row, COSINE] = shared * scale / np.sqrt(f32(len(query.seeds)))
+        sums[row, ODDS] = shared * shared / ((known + f32(1)) * (size - known + f32(3)))
+        sums[row, CONTAINED] = shared / (size + f32(2))
+
+
+@step
+def find_tags(index: Index, library: Accumulator, query: Query, search: Search) -> None:
+    """Add up the seeds' tag profiles. This needs the groups to have been found."""
+    tags, sums, seeds = search.tags, search.tags.sums, f32(len(query.seeds))
+    clear(tags)
+    indptr, items, weights = index.doc_tags
+    for seed in query.seeds:
+        for at in range(indptr[seed], indptr[seed + 1]):
+            sums[enter(tags, items[at]), TOTAL] += weights[at]
+
+    corpus, groups = index.corpus, search.groups
+    for row in range(1, groups.last[0] + 1):
+        group = groups.keys[row]
+        prefetch(corpus.group_tag, group)
+        prefetch(corpus.groups.indptr, group)
+        if corpus.group_user[group] == query.owner and not query.anonymous:
+            size = f32(corpus.groups.indptr[group + 1] - corpus.groups.indptr[group])
+            shared = groups.sums[row, SHARED]
+            sums[enter(tags, corpus.group_tag[group]), OWNERS] = shared * shared / (seeds * size)
+
+    length = profile_length(tags)
+    for row in range(1, tags.last[0] + 1):
+        total = sums[row, TOTAL]
+        overall = max(total, library.sums[library.row_of[tags.keys[row]], TOTAL])
+        sums[row, RELATED] = total / length
+        sums[row, DISTINCTIVE] = total * total / (seeds * (overall + f32(0.3)))
+
+
+@step
+def profile_length(tags: Accumulator) -> f32:
+    squares = f32(1e-9)
+    for row in range(1, tags.last[0] + 1):
+        squares += tags.sums[row, TOTAL] * tags.sums[row, TOTAL]
+    return f32(np.sqrt(squares))
+
+
+@step
+def _share(accumulator: Accumulator, key: int, rarity: f32, position: int) -> int:
+    """Count one more seed that a neighbour has."""
+    row: int = enter(accumulator, key)
+    accumulator.sums[row, SHARED] += f32(1)
+    accumulator.sums[row, WALK] += rarity
+    if rarity > accumulator.sums[row, RARITY]:
+        accumulator.sums[row, RARITY], accumulator.sums[row, SEED] = rarity, position
+    return row

@@ -1,0 +1,84 @@
+"""From queries to finished lists."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tagnet_spark.core.arrays import Codes, Longs, Mask
+from tagnet_spark.corpus.rows import UNTAGGED
+from tagnet_spark.methods.ranker.kernels.candidates import NONE
+from tagnet_spark.methods.ranker.kernels.corpus import Float32s
+from tagnet_spark.methods.ranker.kernels.index import Index
+from tagnet_spark.methods.ranker.kernels.network import Network, one_thread
+from tagnet_spark.methods.ranker.kernels.queries import Queries
+from tagnet_spark.methods.ranker.kernels.shortlist import Shortlists, shortlist
+from tagnet_spark.methods.ranker.kernels.signals import Signal
+from tagnet_spark.methods.ranker.kernels.workspace import Workspace
+
+BATCH_CANDIDATES = 1 << 16
+CACHED_CANDIDATES = 1 << 10
+"""So many are scored at a time, so that the layers' outputs stay in the processor's cache."""
+
+
+class Ranker(NamedTuple):
+    indexed: Index
+    for_groups: tuple[Network, ...]
+    for_libraries: tuple[Network, ...]
+    """Where there is no network, the fixed blend decides."""
+
+
+class Suggestions(NamedTuple):
+    """The lists of some queries, one after another."""
+
+    sizes: Longs
+    docs: Codes
+    scores: Float32s
+    """A document's share of the odds among its list's candidates."""
+    reasons: Codes
+
+
+def rank(ranker: Ranker, work: Workspace, queries: Queries, top: int) -> Suggestions:
+    top, count = min(top, len(ranker.indexed.popular)), len(queries.owner)
+    step = max(1, BATCH_CANDIDATES // max(top, ranker.indexed.effort.candidates))
+    parts = []
+    for start in range(0, count, step):
+        batch = queries.take(np.arange(start, min(count, start + step)))
+        found = shortlist(ranker.indexed, work, batch, top)
+        with one_thread():
+            odds = _odds(ranker, batch.tag == UNTAGGED, found.signals)
+        parts.append(_best(found, odds, top))
+    return Suggestions(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _odds(ranker: Ranker, untagged: Mask, signals: Float32s) -> Float32s:
+    popularity = signals[..., Signal.POPULARITY_HOLDERS]
+    logits = np.log(signals[..., Signal.BLEND] + 1e-7 * (popularity + 1) / (popularity + 2))
+    step = max(1, CACHED_CANDIDATES // signals.shape[1])
+    for networks, which in ((ranker.for_groups, ~untagged), (ranker.for_libraries, untagged)):
+        lists = np.flatnonzero(which)
+        for start in range(0, len(lists) if networks else 0, step):
+            some = lists[start : start + step]
+            logits[some] = sum(network.score(signals[some]) for network in networks) / len(networks)
+    # A place that is empty has no holders. Its odds are the lowest, yet above zero.
+    logits[popularity == 0] = -1e30
+    odds: Float32s = np.exp((logits - logits.max(axis=1, keepdims=True)).clip(min=-60))
+    return odds
+
+
+def _best(found: Shortlists, odds: Float32s, top: int) -> Suggestions:
+    """The scored candidates by score, and then the others as they were, with dwindling scores."""
+    docs, scored = found.docs, odds.shape[1]
+    shares = np.where(docs[:, :scored] == NONE, 0, odds / odds.sum(axis=1, keepdims=True))
+    # Shares are ordered as their bits are. Of equal ones, the lower document wins.
+    keys = (-shares.view(np.int32).astype(np.int64) << 32) + docs[:, :scored]
+    order = np.argsort(keys, axis=1)[:, :top]
+    scores = np.take_along_axis(shares, order, axis=1)
+    if top > scored:
+        rest = np.arange(scored, top)
+        order = np.hstack([order, np.tile(rest, (len(docs), 1))])
+        scores = np.hstack([scores, scores[:, -1:] / (rest - scored + 2).astype(np.float32)])
+    places = order + np.arange(len(docs))[:, None] * docs.shape[1]
+    filled = docs.take(places) != NONE
+    places = places[filled]
+    reasons = found.reasons.reshape(-1, 3).take(places, axis=0)
+    return Suggestions(filled.sum(axis=1), docs.take(places), scores[filled], reasons)

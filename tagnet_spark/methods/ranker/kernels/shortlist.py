@@ -1,0 +1,168 @@
+"""Each query's best candidates, with their signals and reasons."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tagnet_spark.core.arrays import Codes
+from tagnet_spark.corpus.rows import UNTAGGED
+from tagnet_spark.methods.ranker.kernels import candidates, context, evidence, neighbours
+from tagnet_spark.methods.ranker.kernels.accumulator import BARRED, clear
+from tagnet_spark.methods.ranker.kernels.candidates import NONE, stride
+from tagnet_spark.methods.ranker.kernels.corpus import Float32s
+from tagnet_spark.methods.ranker.kernels.diffusion import diffuse
+from tagnet_spark.methods.ranker.kernels.index import Index
+from tagnet_spark.methods.ranker.kernels.jit import entry, step
+from tagnet_spark.methods.ranker.kernels.queries import Queries
+from tagnet_spark.methods.ranker.kernels.signals import SIGNALS, Signal
+from tagnet_spark.methods.ranker.kernels.workspace import Query, Search, Workspace
+
+LIBRARY_SEEDS = 8
+LIBRARY_VOTES = 2
+"""A library is searched once for many lists, so it gets these multiples of a query's effort."""
+
+
+class Shortlists(NamedTuple):
+    """A row for each query, in the order of the fixed blend."""
+
+    docs: Codes
+    """`NONE` once the corpus has nothing more that the owner lacks."""
+    reasons: Codes
+    """The seed, user and tag that led to each; all `NONE` for one that is merely popular."""
+    signals: Float32s
+    """For the first `Effort.candidates` of them."""
+
+
+def shortlist(index: Index, work: Workspace, queries: Queries, length: int = 0) -> Shortlists:
+    """A longer shortlist starts with the shorter one."""
+    count, scored = len(queries.owner), index.effort.candidates
+    length = max(length, scored)
+    found = Shortlists(
+        np.full((count, length), NONE, dtype=np.int32),
+        np.full((count, length, 3), NONE, dtype=np.int32),
+        np.zeros((count, scored, SIGNALS), dtype=np.float32),
+    )
+    _shortlist(index, work, queries, found)
+    if index.effort.diffuses:
+        diffuse(index.graphs, index.corpus, queries, found.docs[:, :scored], found.signals)
+    return found
+
+
+@entry
+def _shortlist(index: Index, work: Workspace, queries: Queries, found: Shortlists) -> None:
+    """Leaves no document marked, so a workspace serves any number of calls."""
+    corpus, effort, count = index.corpus, index.effort, len(queries.owner)
+    for number in range(count):
+        owner, tag = np.int64(queries.owner[number]), np.int64(queries.tag[number])
+        anonymous = queries.anonymous[number]
+        docs = queries.docs.items[queries.docs.indptr[number] : queries.docs.indptr[number + 1]]
+        first_post = 0 if anonymous else corpus.timeline[owner]
+        library = docs if anonymous else corpus.post_doc[first_post : corpus.timeline[owner + 1]]
+        if not _same_owner(queries, number - 1):
+            _mark(work, library, first_post, not anonymous)
+            seeds = library[:: stride(len(library), LIBRARY_SEEDS * effort.seeds)]
+            votes = LIBRARY_VOTES * effort.votes
+            overall = Query(owner, anonymous, np.int64(UNTAGGED), seeds, len(library), votes, 0)
+            _search(index, work, work.library, overall)
+
+        if tag == UNTAGGED and (anonymous or _is_library(work, docs, len(library))):
+            search, query = work.library, overall
+        else:
+            search = work.query
+            seeds = docs[:: stride(len(docs), effort.seeds)]
+            query = Query(
+                owner, anonymous, tag, seeds, len(library), effort.votes, effort.candidates
+            )
+            _bar_unsaved(work, docs, BARRED)
+            _search(index, work, search, query)
+        _list(index, search, found.docs[number], found.reasons[number])
+        context.fill_calendar(index, work, query)
+        context.fill_context(index, work, search, query)
+        work.context[Signal.QUERY_SIZE], work.context[Signal.QUERY_ANONYMOUS] = len(docs), anonymous
+        _describe(index, work, search, query, found.docs[number], found.signals[number])
+
+        _bar_unsaved(work, docs, 0)
+        if not _same_owner(queries, number):
+            for doc in library:
+                work.post_of[doc] = work.library.docs.row_of[doc] = work.query.docs.row_of[doc] = 0
+
+
+@step
+def _same_owner(queries: Queries, number: int) -> bool:
+    """Whether this query and the next can share the search from a library."""
+    if not 0 <= number < len(queries.owner) - 1:
+        return False
+    anonymous = queries.anonymous[number] or queries.anonymous[number + 1]
+    return bool(queries.owner[number] == queries.owner[number + 1] and not anonymous)
+
+
+@step
+def _mark(work: Workspace, library: Codes, first_post: int, saved: bool) -> None:
+    clear(work.library.docs)
+    clear(work.query.docs)
+    for position, doc in enumerate(library):
+        work.library.docs.row_of[doc] = work.query.docs.row_of[doc] = BARRED
+        work.post_of[doc] = (first_post + position + 1) * saved
+
+
+@step
+def _bar_unsaved(work: Workspace, docs: Codes, row: int) -> None:
+    """A query may have documents that are not in its owner's library."""
+    clear(work.query.docs)
+    for doc in docs:
+        if not work.post_of[doc]:
+            work.query.docs.row_of[doc] = row
+
+
+@step
+def _is_library(work: Workspace, docs: Codes, library_size: int) -> bool:
+    saved = 0
+    for doc in docs:
+        saved += work.post_of[doc] > 0
+    return saved == len(docs) == library_size
+
+
+@step
+def _search(index: Index, work: Workspace, search: Search, query: Query) -> None:
+    neighbours.find_groups(index, query, search.groups)
+    neighbours.find_users(index, work, query, search.users)
+    neighbours.find_tags(index, work.library.tags, query, search)
+    candidates.from_groups(index, work.library, query, search)
+    candidates.from_users(index, query, search)
+    candidates.from_sessions(index, query, search)
+    candidates.from_library(work.library, query.borrowed, search)
+    candidates.from_tags(index, query, search)
+    candidates.blend(search)
+
+
+@step
+def _list(index: Index, search: Search, docs: Codes, reasons: Codes) -> None:
+    """The candidates and, if those are too few, the most popular of the other documents."""
+    size = min(len(docs), search.docs.last[0])
+    for place, row in enumerate(search.sorted.rows[:size]):
+        docs[place] = search.docs.keys[row]
+        for part in range(3):
+            reasons[place, part] = search.reasons[row, part]
+    for doc in index.popular:
+        if size == len(docs):
+            break
+        if search.docs.row_of[doc] == 0:
+            docs[size] = doc
+            size += 1
+
+
+@step
+def _describe(
+    index: Index, work: Workspace, search: Search, query: Query, docs: Codes, signals: Float32s
+) -> None:
+    evidence.fetch(index, work, docs[: len(signals)])
+    for place in range(len(signals)):
+        doc, out = docs[place], signals[place]
+        if doc == NONE:
+            break
+        for signal in range(SIGNALS):
+            out[signal] = work.context[signal]
+        evidence.add_votes(work.library, search, doc, out)
+        evidence.add_facts(index.doc_facts[doc], work.calendar, out)
+        evidence.add_holders(index, work, search, doc, out)
+        evidence.add_profile(index, work.library, search, query, doc, out)

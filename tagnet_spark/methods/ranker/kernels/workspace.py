@@ -1,0 +1,98 @@
+"""The memory in which the kernel works, so that it never has to allocate."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tagnet_spark.core.arrays import Codes
+from tagnet_spark.methods.ranker.kernels.accumulator import (
+    Accumulator,
+    SortBuffer,
+    new_accumulator,
+    new_sort_buffer,
+)
+from tagnet_spark.methods.ranker.kernels.corpus import Float32s
+from tagnet_spark.methods.ranker.kernels.index import ERAS, Index
+from tagnet_spark.methods.ranker.kernels.signals import FINDING, SIGNALS
+
+SHARED, WALK, RARITY, SEED, IN_STEP, COSINE, ODDS, CONTAINED = range(8)
+"""The columns for neighbouring users; groups have the first four. `SEED` is the position of the
+rarest shared seed."""
+
+TOTAL, RELATED, DISTINCTIVE, OWNERS = range(4)
+"""The columns for tags."""
+
+SEASON_BITS = 5
+"""A season is 32 eras."""
+
+
+class Query(NamedTuple):
+    owner: np.int64
+    anonymous: bool
+    tag: np.int64
+    seeds: Codes
+    library_size: int
+    votes: int
+    borrowed: int
+    """How much of the owner's overall list joins the candidates."""
+
+
+class Search(NamedTuple):
+    """All that was found from one set of documents."""
+
+    groups: Accumulator
+    users: Accumulator
+    tags: Accumulator
+    docs: Accumulator
+    reasons: Codes
+    """For each row of `docs`, the seed, user and tag that led to it; -1 where none did."""
+    sorted: SortBuffer
+    """At the end of a search, the rows of `docs` by their blend."""
+
+
+class Calendar(NamedTuple):
+    """How the seeds' dates are spread."""
+
+    by_era: Float32s
+    by_season: Float32s
+    later: Float32s
+    """The share that came after each season."""
+    span: Codes
+    """The first era and the last."""
+
+
+class Workspace(NamedTuple):
+    library: Search
+    """Done once for all of an owner's queries."""
+    query: Search
+    post_of: Codes
+    """For each document, the owner's post of it plus 1, or 0."""
+    calendar: Calendar
+    context: Float32s
+
+
+def new_workspace(index: Index) -> Workspace:
+    groups, users = len(index.corpus.group_tag), len(index.corpus.timeline) - 1
+    tags, docs = index.corpus.tags, index.corpus.docs
+
+    def search() -> Search:
+        return Search(
+            new_accumulator(groups, 4),
+            new_accumulator(users, 8),
+            new_accumulator(tags, 4),
+            new_accumulator(docs, FINDING),
+            np.zeros((docs + 1, 3), dtype=np.int32),
+            new_sort_buffer(max(groups, users, tags, docs)),
+        )
+
+    def singles(size: int) -> Float32s:
+        return np.zeros(size, dtype=np.float32)
+
+    seasons = ERAS >> SEASON_BITS
+    return Workspace(
+        search(),
+        search(),
+        np.zeros(docs, dtype=np.int32),
+        Calendar(singles(ERAS), singles(seasons), singles(seasons), np.zeros(2, dtype=np.int32)),
+        singles(SIGNALS),
+    )

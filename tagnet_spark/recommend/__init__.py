@@ -1,1 +1,0 @@
-"""The similarity join, neighbourhoods and the methods."""

@@ -1,1 +1,0 @@
-"""Typed settings. Nothing here imports a heavy library, so flags are checked at once."""

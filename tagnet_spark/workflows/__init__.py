@@ -1,0 +1,1 @@
+"""Each command from start to finish, and the Python calls."""

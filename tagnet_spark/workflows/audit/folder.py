@@ -1,0 +1,97 @@
+"""An audit's folder: the answers so far, and the result that `run` and `nightly` apply."""
+
+import re
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import BaseModel
+from pyspark import RDD, SparkContext
+
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.core.location import Location
+from tagnet_spark.store.manifest import Counts
+
+_RESULT = r"^result-\d{8}T\d{12}Z$"
+_APPLIED = ("good_documents", "spammers")
+
+
+class Summary(BaseModel):
+    format_version: Literal[1] = 1
+    result: str
+    """The folder that holds the tables."""
+    read: Counts
+    questionable: Counts
+    """The rows whose document has no linkout."""
+    good: Counts
+    """Of those, the rows of a document found good and a user who is no spammer."""
+    spammers: int
+    open_documents: int
+    """Those with no verdict that someone other than a spammer holds."""
+    verdicts: int
+    """How many of the questionable documents have one."""
+    lookups: int
+    """Verdicts that this audit fetched."""
+    unanswered: int
+
+
+class Findings(NamedTuple):
+    result: str
+    good_documents: RDD[pa.Array]
+    spammers: RDD[pa.Array]
+
+
+class AuditFolder:
+    def __init__(self, address: str) -> None:
+        self.folder = Location.of(address)
+        self.pointer = self.folder / "audit.json"
+        # The underscore keeps a running audit's answers out of the nightly fingerprint.
+        self.journal = self.folder / "_lookups"
+
+    def summary(self) -> Summary:
+        if not self.pointer.exists():
+            raise InputError(f"{self.folder}: no finished audit here (there is no audit.json)")
+        try:
+            return Summary.model_validate(self.pointer.read_json())
+        except ValueError as error:
+            raise InputError(f"{self.pointer}: damaged, or written by a newer tagnet") from error
+
+    def result(self) -> Location:
+        return self.folder / self.summary().result
+
+    def parts(self, table: str) -> list[Location]:
+        folder = self.result() / table
+        if parts := [part for part in folder.children() if part.name.startswith("part-")]:
+            return parts
+        raise InputError(f"{folder}: missing; run `tagnet audit` again")
+
+    def check(self) -> None:
+        for table in _APPLIED:
+            self.parts(table)
+
+    def findings(self, sc: SparkContext) -> Findings:
+        ids = (sc.parallelize(self.parts(table)).map(_read_ids) for table in _APPLIED)
+        return Findings(str(self.result()), *ids)
+
+    def new_result(self) -> Location:
+        return self.folder / f"result-{stamp()}"
+
+    def publish(self, summary: Summary) -> None:
+        """The result before this one stays, since a run may be reading it."""
+        self.pointer.write_json(summary.model_dump())
+        results = [child for child in self.folder.children() if re.match(_RESULT, child.name)]
+        for old in [result for result in results if result.name != summary.result][:-1]:
+            old.delete()
+
+
+def stamp() -> str:
+    return datetime.now(UTC).strftime("%Y%m%dT%H%M%S%fZ")
+
+
+def _read_ids(part: Location) -> pa.Array:
+    try:
+        with part.open() as file:
+            return pq.read_table(file).column(0).combine_chunks()
+    except (OSError, pa.ArrowInvalid) as error:
+        raise InputError(f"{part}: damaged; run `tagnet audit` again") from error

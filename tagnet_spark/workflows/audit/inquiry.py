@@ -1,0 +1,138 @@
+"""The questionable documents on the executors, and the lookups that settle them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from pyspark import RDD
+
+from tagnet_spark.clean.spam import Marked, MarkedCorpus
+from tagnet_spark.core.arrays import Codes, Longs, distinct, find, pack, run_bounds, unpack
+from tagnet_spark.corpus.names import Names
+from tagnet_spark.corpus.rows import Rows
+from tagnet_spark.corpus.vocabulary import Ranges
+from tagnet_spark.engine.blocks import exchange, keep
+from tagnet_spark.workflows.audit import order
+from tagnet_spark.workflows.audit.order import Suspects
+from tagnet_spark.workflows.audit.site import Site
+from tagnet_spark.workflows.audit.verdicts import Journal, Verdict, verdicts_on
+
+BATCH_POSTS = 20_000
+FAILURES_BEFORE_CHECK = 5
+
+
+@dataclass
+class Inquiry:
+    """The driver holds a few numbers for each user, its own lookups, and one batch."""
+
+    rows: RDD[Rows]
+    """Those with no linkout, sharded by document as the vocabulary is."""
+    unlinked: RDD[pa.Table]
+    suspects: Suspects
+    asked: dict[int, Verdict] = field(default_factory=dict)
+
+    @classmethod
+    def open(cls, marked: MarkedCorpus, docs: Ranges, known: dict[str, RDD[pa.Table]]) -> Self:
+        """Apply tables of verdicts, by their sources' names. A later one overrides an earlier."""
+        starts, shards = marked.bounds.doc, docs.shards
+        pieces = marked.shards.flatMap(lambda shard: _questionable_by_doc(shard, starts))
+        rows = keep(exchange(pieces, shards).map(Rows.concat))
+        unlinked = rows.zip(marked.vocabulary).mapPartitionsWithIndex(
+            lambda shard, pairs: [_unlinked_docs(*pair, starts[shard]) for pair in pairs]
+        )
+        for source, tables in known.items():
+            unlinked = _judged(unlinked, tables, docs, source)
+        unlinked, users = keep(unlinked), marked.bounds.user[-1]
+        questionable, library = np.hstack(marked.shards.map(_library_sizes).collect())
+        good, spam = (_per_user(unlinked, kind, users) for kind in (Verdict.GOOD, Verdict.SPAM))
+        return cls(rows, unlinked, Suspects(questionable**2 / library, good, spam > 0))
+
+    def current(self) -> RDD[pa.Table]:
+        """The unlinked with the verdicts of the lookups, and whether each document was `asked`."""
+        codes, verdicts = np.array(sorted(self.asked.items()), dtype=np.int32).reshape(-1, 2).T
+
+        def update(unlinked_docs: pa.Table) -> pa.Table:
+            at = find(codes, unlinked_docs["code"].to_numpy())
+            verdict = unlinked_docs["verdict"].to_numpy().copy()
+            verdict[at >= 0] = verdicts[at[at >= 0]]
+            return _with(unlinked_docs, verdict=verdict, asked=at >= 0)
+
+        return self.unlinked.map(update)
+
+    def look_up(self, site: Site, journal: Journal, limit: int | None) -> bool:
+        """Go on until all is settled or the limit is reached; False if the site stops answering."""
+        failures = 0
+        for turn, (code, doc, holders) in enumerate(islice(self._queue(), limit)):
+            if turn == 0 or failures == FAILURES_BEFORE_CHECK:
+                if not site.is_answering():
+                    return False
+                failures = 0
+            verdict = self.asked[code] = site.look_up(doc)
+            failures = 0 if verdict else failures + 1
+            if verdict:
+                journal.add(doc, verdict)
+                self.suspects.learn(holders, verdict)
+        return True
+
+    def _queue(self) -> Iterator[tuple[int, str, Codes]]:
+        suspects, posts = self.suspects, BATCH_POSTS
+
+        def best_open(unlinked_docs: pa.Table) -> pa.Table:
+            waiting = (unlinked_docs["verdict"].to_numpy() == Verdict.NONE) & ~unlinked_docs[
+                "asked"
+            ].to_numpy()
+            return order.best(unlinked_docs.filter(waiting), suspects, posts)
+
+        def merge(first: pa.Table, second: pa.Table) -> pa.Table:
+            return order.best(pa.concat_tables([first, second]), suspects, posts)
+
+        while len(batch := self.current().map(best_open).treeReduce(merge)):
+            yield from order.in_turn(batch, suspects, posts)
+
+
+def _per_user(unlinked: RDD[pa.Table], verdict: Verdict, users: int) -> Longs:
+    """How many documents with this verdict each user holds."""
+    holders = unlinked.map(
+        lambda unlinked_docs: order.holders_of(order.with_verdict(unlinked_docs, verdict))
+    )
+    return holders.map(lambda codes: np.bincount(codes, minlength=users)).treeReduce(np.add)
+
+
+def _questionable_by_doc(shard: Marked, starts: Longs) -> Iterator[tuple[int, Rows]]:
+    rows = shard.rows[shard.spam]
+    places = np.searchsorted(starts[1:-1], rows.doc, side="right")
+    return enumerate(rows.split(places, len(starts) - 1))
+
+
+def _library_sizes(shard: Marked) -> Longs:
+    """Each user's documents with no linkout, and all their documents. User codes have no gaps."""
+    posts, first = np.unique(shard.rows.post, return_index=True)
+    bounds = run_bounds(posts >> 32)
+    return np.diff([np.append(0, np.cumsum(shard.spam[first]))[bounds], bounds])
+
+
+def _unlinked_docs(rows: Rows, names: Names, first_code: int) -> pa.Table:
+    docs, users = unpack(distinct(pack(rows.doc, rows.user)))
+    unlinked_docs = order.unlinked_docs_of(docs, users, names.doc, first_code)
+    return _with(unlinked_docs, verdict=np.zeros(len(unlinked_docs), dtype=np.int8))
+
+
+def _judged(
+    unlinked: RDD[pa.Table], tables: RDD[pa.Table], docs: Ranges, source: str
+) -> RDD[pa.Table]:
+    def by_doc(table: pa.Table) -> Iterator[tuple[int, pa.Table]]:
+        return enumerate(map(table.take, docs.positions(table["doc"].combine_chunks())))
+
+    def judge(pair: tuple[pa.Table, list[pa.Table]]) -> pa.Table:
+        unlinked_docs, given = pair
+        verdict = verdicts_on(unlinked_docs["doc"], given, source)
+        return _with(unlinked_docs, verdict=np.where(verdict, verdict, unlinked_docs["verdict"]))
+
+    return unlinked.zip(exchange(tables.flatMap(by_doc), docs.shards)).map(judge)
+
+
+def _with(table: pa.Table, **columns: object) -> pa.Table:
+    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)

@@ -1,0 +1,53 @@
+"""The pipeline on DataFrames, in the caller's own Spark session. It writes no run folder."""
+
+from typing import Any, NamedTuple
+
+from pyspark.sql import DataFrame
+
+from tagnet_spark.clean.funnel import clean
+from tagnet_spark.core.progress import Progress
+from tagnet_spark.core.settings import load_settings
+from tagnet_spark.corpus.names import LIST_SCHEMA, ROW_SCHEMA
+from tagnet_spark.engine.blocks import keep
+from tagnet_spark.engine.failures import plain_failures
+from tagnet_spark.engine.frames import to_frame
+from tagnet_spark.ingest.read import linkouts_from_frame, posts_from_frame
+from tagnet_spark.ingest.scan import REJECTS
+from tagnet_spark.methods.registry import load_method
+from tagnet_spark.store.manifest import CleaningStage, Counts
+from tagnet_spark.workflows.settings import Settings
+from tagnet_spark.workflows.sources import Inputs, Sources
+
+
+class Result(NamedTuple):
+    recommendations: DataFrame
+    """user, tag, rank, doc, score, and the reasons if the method gives any."""
+    clean: DataFrame
+    """user, doc, tag and time, after spam removal and pruning."""
+    malformed: DataFrame
+    """The rows that `max_malformed` let the run skip: file, line, cause and text."""
+    counts: dict[CleaningStage, Counts]
+
+
+def run(posts: DataFrame, linkouts: DataFrame | None = None, **settings: Any) -> Result:
+    """Clean the posts and make the lists. Keywords are settings, such as `method="tag"`.
+
+    Columns are found by name, as in a file. Bad input or settings raise `InputError`.
+    """
+    chosen, spark = load_settings(Settings, None, settings), posts.sparkSession
+    with plain_failures():
+        sources = Sources(
+            Inputs("the DataFrame of posts"),
+            posts_from_frame(posts, chosen),
+            None if linkouts is None else linkouts_from_frame(linkouts, chosen),
+        )
+        corpora, surveys, _ = clean(sources, chosen, Progress())
+        lists = keep(load_method(chosen.method).recommend(corpora, chosen).tables)
+        schemas = lists.mapPartitions(lambda tables: {t.schema for t in tables}).collect()
+    rejects = spark.sparkContext.union([source.rejects for source in sources.given().values()])
+    return Result(
+        to_frame(spark, lists, schemas[0] if schemas else LIST_SCHEMA),
+        to_frame(spark, corpora.pruned.tagged_tables(), ROW_SCHEMA),
+        to_frame(spark, rejects, REJECTS),
+        {stage: survey.counts for stage, survey in surveys.items()},
+    )

@@ -1,0 +1,148 @@
+"""The whole of `reduce` on one screen: read, fit or load, apply, publish."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from importlib.metadata import version
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from pyspark import RDD
+
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.core.location import Location
+from tagnet_spark.core.progress import Progress
+from tagnet_spark.eca.distributed import OnSpark
+from tagnet_spark.eca.fit import fit
+from tagnet_spark.eca.model import Model
+from tagnet_spark.eca.settings import EcaSettings
+from tagnet_spark.eca.table import STATISTIC_CELLS
+from tagnet_spark.engine.blocks import keep
+from tagnet_spark.store.parquet import write_parts
+from tagnet_spark.store.runs import new_id
+from tagnet_spark.workflows.reduce.attributes import Attributes
+from tagnet_spark.workflows.reduce.output import Reduction, load_model, reductions
+from tagnet_spark.workflows.reduce.settings import ReduceSettings
+from tagnet_spark.workflows.reduce.shards import Shard, distinct_attributes
+from tagnet_spark.workflows.reduce.source import Input, labelled_blocks
+from tagnet_spark.workflows.run import StartSpark
+from tagnet_spark.workflows.settings import Settings
+
+
+class Paths(NamedTuple):
+    table: str
+    labels: str | None
+    model: str | None
+    out: str
+
+
+class Reduced(NamedTuple):
+    reduction: Reduction
+    model: Model
+    rows: int
+    warnings: list[str]
+
+
+def reduce(
+    start_spark: StartSpark, paths: Paths, settings: Settings, progress: Progress
+) -> Reduced:
+    model = None if paths.model is None else load_model(Location.of(paths.model))
+    files = Input.check(paths.table, paths.labels, settings)
+    if model is None and not (files.labels or files.libsvm):
+        raise InputError(f"{paths.table} holds triples, so a fit needs --labels")
+    with _draft(paths.out) as reduction, start_spark() as sc:
+        with progress.stage("read"):
+            sources = files.read(sc, settings)
+            attributes, warnings = _match(
+                distinct_attributes(sources["table"]), paths, model, settings
+            )
+            shards = keep(files.shards(sources, attributes.spelled, settings.block_rows))
+            empty = shards.map(lambda shard: np.sum(np.diff(shard.values.indptr) == 0)).sum()
+        if empty:
+            warnings.append(f"{empty:,} rows have no attribute, and are taken as all zero")
+        for name, source in sources.items():
+            if source.malformed:
+                write_parts(source.rejects, reduction.malformed / name)
+                warnings.append(f"{source.malformed:,} malformed rows of the {name} were set aside")
+            source.tables.unpersist()
+        if model is None:
+            with progress.stage("fit"):
+                model = _fit(shards, attributes, paths, settings)
+            warnings += filter(None, [model.shortfall()])
+        with progress.stage("apply and write"):
+            rows = write_parts(shards.flatMap(partial(_apply, model)), reduction.reduced)["rows"]
+            reduction.write_model(model)
+        shards.unpersist()
+        reduction.publish(
+            {
+                "tagnet_version": version("tagnet-spark"),
+                "inputs": paths._asdict(),
+                "settings": settings.model_dump(include=set(ReduceSettings.model_fields))
+                | model.settings.model_dump(),
+                "rows": rows,
+                "warnings": warnings,
+                "seconds": progress.seconds,
+            }
+        )
+    return Reduced(reduction, model, rows, warnings)
+
+
+@contextmanager
+def _draft(out: str) -> Iterator[Reduction]:
+    """A new folder, which a failure removes unless it was already published."""
+    reduction = Reduction(reductions(Location.of(out)) / new_id(datetime.now(UTC)))
+    try:
+        reduction.folder.filesystem.create_dir(reduction.folder.path)
+    except OSError as error:
+        raise InputError(f"{out}: cannot write here: {error}") from error
+    try:
+        yield reduction
+    except BaseException:
+        with suppress(OSError):
+            if not reduction.manifest.exists():
+                reduction.folder.delete()
+        raise
+
+
+def _match(
+    seen: list[str], paths: Paths, model: Model | None, settings: Settings
+) -> tuple[Attributes, list[str]]:
+    if model is None:
+        if not seen:
+            raise InputError(f"{paths.table}: no row has any attribute")
+        return Attributes.to_fit(seen, settings.first_index, paths.table), []
+    attributes = Attributes.to_apply(seen, settings.first_index, paths.table, model)
+    unknown = sorted(set(seen).difference(attributes.spelled.to_pylist()))
+    if not unknown:
+        return attributes, []
+    if len(unknown) == len(seen):
+        raise InputError(
+            f"{paths.table}: the model knows no attribute here, such as {unknown[0]!r}"
+        )
+    return attributes, [f"{len(unknown):,} attributes are new to the model, such as {unknown[0]!r}"]
+
+
+def _fit(shards: RDD[Shard], attributes: Attributes, paths: Paths, settings: Settings) -> Model:
+    blocks = labelled_blocks(shards, paths.labels or paths.table, settings)
+    own = EcaSettings(**settings.model_dump(include=set(EcaSettings.model_fields)))
+    model = fit(OnSpark(blocks), len(attributes.spelled), own)
+    if own.n_components is None and (shortfall := model.shortfall()):
+        raise InputError(f"{paths.table}: {shortfall}. --n-components keeps the best regardless")
+    if attributes.first_index is None:
+        return replace(model, names=attributes.spelled.to_pylist())
+    return replace(model, first_index=attributes.first_index)
+
+
+def _apply(model: Model, shard: Shard) -> Iterator[pa.Table]:
+    names = model.output_names(model.attribute_names())
+    step = max(1, STATISTIC_CELLS // len(names))
+    for start in range(0, len(shard.ids), step):
+        rows = slice(start, start + step)
+        known = {"row": shard.ids[rows]}
+        if shard.labels is not None:
+            known["label"] = shard.labels[rows]
+        outputs = np.ascontiguousarray(model.transform(shard.values[rows]).T)
+        yield pa.table(known | dict(zip(names, outputs, strict=True)))

@@ -1,0 +1,81 @@
+"""Opening the input of `reduce`, whichever format it has."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from pyspark import RDD, SparkContext
+
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.eca.table import Block
+from tagnet_spark.ingest.check import find_layouts
+from tagnet_spark.ingest.files import describe_files, needs_hadoop
+from tagnet_spark.ingest.layout import Layout
+from tagnet_spark.ingest.read import read_table
+from tagnet_spark.ingest.scan import Source, scan_files
+from tagnet_spark.workflows.reduce import formats
+from tagnet_spark.workflows.reduce.settings import ReduceSettings
+from tagnet_spark.workflows.reduce.shards import Shard, from_libsvm, from_triples
+
+
+@dataclass(frozen=True)
+class Input:
+    """Files whose first lines have been checked, which needs no Spark."""
+
+    table: str
+    labels: str | None
+    libsvm: list[Layout] | None
+
+    @classmethod
+    def check(cls, table: str, labels: str | None, settings: ReduceSettings) -> Self:
+        files = [] if needs_hadoop(table) else describe_files(table)
+        layouts = list(filter(None, (formats.libsvm_layout(file, settings) for file in files)))
+        if layouts and len(layouts) == len(files):
+            if labels is not None:
+                raise InputError(f"{table} is LIBSVM, which has its own labels; drop --labels")
+            return cls(table, None, layouts)
+        for path, kind in ((table, formats.triples), (labels, formats.labels)):
+            if path is not None and not needs_hadoop(path):
+                find_layouts(path, kind(settings))
+        return cls(table, labels, None)
+
+    def read(self, sc: SparkContext, settings: ReduceSettings) -> dict[str, Source]:
+        if self.libsvm:
+            return {"table": scan_files(sc, self.table, self.libsvm, formats.libsvm(settings))}
+        sources = {"table": read_table(sc, self.table, formats.triples(settings))}
+        if self.labels is not None:
+            sources["labels"] = read_table(sc, self.labels, formats.labels(settings))
+        return sources
+
+    def shards(self, sources: dict[str, Source], spelled: pa.Array, block_rows: int) -> RDD[Shard]:
+        if self.libsvm:
+            return from_libsvm(sources["table"], spelled, block_rows)
+        return from_triples(sources["table"], sources.get("labels"), spelled, block_rows)
+
+
+def labelled_blocks(shards: RDD[Shard], where: str, settings: ReduceSettings) -> RDD[Block]:
+    """Labels are numbers if they all can be, so that `1`, `+1` and `1.0` are one class."""
+    as_numbers = partial(formats.to_numbers, decimal=settings.decimal)
+
+    def first_text(labels: pa.Array) -> list[str]:
+        return list(labels.filter(~np.isfinite(as_numbers(labels))).sort()[:1].to_pylist())
+
+    text = min(shards.map(_labels).flatMap(first_text).collect(), default=None)
+    if text is None:
+        return shards.map(lambda shard: Block(shard.values, as_numbers(_labels(shard))))
+    if settings.target == "numeric" or text.lower().lstrip("+-") in ("nan", "inf"):
+        raise InputError(f"{where}: the label {text!r} is not a finite number")
+    other = partial(formats.to_numbers, decimal="point" if settings.decimal == "comma" else "comma")
+    if settings.target == "auto" and np.isfinite(other(pa.array([text]))).all():
+        raise InputError(
+            f"{where}: the label {text!r} may be a number. Say so with --decimal, "
+            "or use --target classes"
+        )
+    return shards.map(lambda shard: Block(shard.values, np.array(_labels(shard).tolist(), str)))
+
+
+def _labels(shard: Shard) -> pa.Array:
+    assert shard.labels is not None
+    return shard.labels

@@ -1,0 +1,82 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from sklearn.preprocessing import normalize
+
+from tagnet_spark.corpus.rows import UNTAGGED
+from tagnet_spark.methods.ranker.kernels import index as indexing
+from tagnet_spark.methods.ranker.kernels.corpus import compact, owners, without
+from tagnet_spark.methods.ranker.kernels.flat import flatten, unflatten
+from tagnet_spark.methods.ranker.kernels.index import Index, build_index
+from tests.methods.ranker.worlds import SMALL, TIGHT, corpus_of, holdings, random_rows
+
+
+def assert_same(left, right):
+    np.testing.assert_equal(dict(flatten(left, "")), dict(flatten(right, "")))
+
+
+def row(matrix, number, column=1):
+    return matrix[column][matrix.indptr[number] : matrix.indptr[number + 1]].tolist()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_corpus_holds_the_rows_however_they_are_cut(seed):
+    rows = random_rows(seed)
+    corpus, numbering = compact([rows])
+    found = {
+        (numbering.users[user], UNTAGGED if tag == UNTAGGED else numbering.tags[tag], doc)
+        for (user, tag), docs in holdings(corpus).items()
+        for doc in numbering.docs[list(docs)]
+    }
+    expected = set(zip(rows.user, rows.tag, rows.doc, strict=True))
+    assert found == expected | {(user, UNTAGGED, doc) for user, _, doc in expected}
+    for times in np.split(corpus.post_time, corpus.timeline[1:-1]):
+        assert times.tolist() == sorted(times)
+    assert_same(compact([rows[rows.user >= 30], rows[:0], rows[rows.user < 30]])[0], corpus)
+
+
+def test_a_hidden_post_leaves_all_of_its_owners_groups_and_no_one_elses():
+    corpus = corpus_of(random_rows(0))
+    hidden = np.random.default_rng(0).random(len(corpus.post_doc)) < 0.3
+    gone = set(zip(owners(corpus.timeline)[hidden], corpus.post_doc[hidden], strict=True))
+    assert holdings(without(corpus, hidden)) == {
+        key: {doc for doc in docs if (key[0], doc) not in gone}
+        for key, docs in holdings(corpus).items()
+    }
+
+
+@pytest.mark.parametrize("effort", [SMALL, TIGHT])
+def test_look_ups_agree_with_a_plain_search_up_to_their_caps(effort, monkeypatch):
+    monkeypatch.setattr(indexing, "BAND_ENTRIES", 16)
+    corpus = corpus_of(random_rows(1))
+    index, held = build_index(corpus, effort), holdings(corpus)
+    groups = [(key, docs) for key, docs in held.items() if key[1] != UNTAGGED]
+    groups.sort()
+    counts = np.zeros((corpus.docs, corpus.tags))
+    for (_, tag), docs in groups:
+        counts[list(docs), tag] += 1
+    profiles = normalize(counts * np.log1p(corpus.docs / np.count_nonzero(counts, axis=0)))
+
+    for doc in range(corpus.docs):
+        users = {user for (user, _), docs in held.items() if doc in docs}
+        holding = {at for at, (_, docs) in enumerate(groups) if doc in docs and len(docs) > 1}
+        for found, whole, cap in (
+            (row(index.holders, doc), users, effort.fan_out),
+            (row(index.doc_groups, doc), holding, 2 * effort.fan_out),
+        ):
+            assert len(found) == len(whole.intersection(found)) == min(len(whole), cap)
+        weights = row(index.doc_tags, doc, 2)
+        heaviest = sorted(filter(None, profiles[doc]), reverse=True)[: effort.profile_tags]
+        assert weights == pytest.approx(heaviest)
+        assert weights == pytest.approx(profiles[doc, row(index.doc_tags, doc)])
+    for tag in range(corpus.tags):
+        most = Counter({doc: count for doc, count in enumerate(counts[:, tag]) if count})
+        assert row(index.tag_docs, tag) == [doc for doc, _ in most.most_common(effort.votes // 4)]
+
+
+def test_an_index_survives_flattening():
+    index = build_index(corpus_of(random_rows(2)), SMALL)
+    restored = unflatten(Index, dict(flatten(index, "index")), "index")
+    assert_same(restored, index)
+    assert type(restored.effort.votes) is int

@@ -1,0 +1,41 @@
+import random
+
+import numpy as np
+import pytest
+
+from tagnet_spark.methods.ranker import pieces as ranker_pieces
+from tests.corpora import published, published_lists, random_posts, write_posts
+
+
+def run(tagnet, folder, posts, *flags):
+    folder.mkdir()
+    dump = write_posts(folder / "current", posts)
+    outcome = tagnet("run", "--posts", dump, "--out", folder / "out", *flags)
+    assert outcome.status == 0, outcome.err
+    return folder / "out"
+
+
+def test_lists_are_the_same_for_any_row_order_and_block_size(tagnet, tmp_path):
+    posts = random_posts(0, users=35, rows=1200)
+    shuffled = random.Random(0).sample(posts, len(posts))
+    first = published(run(tagnet, tmp_path / "a", posts))
+    second = published(run(tagnet, tmp_path / "b", shuffled, "--block-rows", 400))
+    assert first
+    assert sorted(first, key=str) == sorted(second, key=str)
+
+
+def test_groups_that_pruning_drops_get_lists_and_so_does_every_user(tagnet, tmp_path):
+    posts = [("ann", doc, "x") for doc in "abc"] + [("bob", doc, "x") for doc in "ad"]
+    lists = published_lists(run(tagnet, tmp_path / "a", [*posts, ("cy", "f", "no-tag")]))
+    assert lists.keys() == {("ann", "x"), ("ann", None), ("bob", None), ("cy", None)}
+    assert [doc for doc, _ in lists["ann", "x"]] == ["d", "f"]
+    assert ("bob", "x") in published_lists(run(tagnet, tmp_path / "b", posts, "--min-group", 2))
+
+
+@pytest.mark.parametrize("shape", [(), (0,), (37,), (9, 5)])
+def test_pieces_make_the_array_again_in_any_order(shape, monkeypatch):
+    monkeypatch.setattr(ranker_pieces, "PIECE_BYTES", 32)
+    array, assembly = np.asarray(np.random.default_rng(0).random(shape)), ranker_pieces.Assembly()
+    for piece in reversed(list(ranker_pieces.cut([("name", array)]))):
+        assembly.add(piece)
+    np.testing.assert_array_equal(assembly.arrays["name"], array, strict=True)

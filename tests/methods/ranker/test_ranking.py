@@ -1,0 +1,187 @@
+from math import sqrt
+
+import numpy as np
+import pytest
+
+from tagnet_spark.corpus.rows import NO_TIME, UNTAGGED
+from tagnet_spark.methods.ranker.kernels.candidates import NONE
+from tagnet_spark.methods.ranker.kernels.index import build_index
+from tagnet_spark.methods.ranker.kernels.network import Layer, Network
+from tagnet_spark.methods.ranker.kernels.queries import NOBODY, queries_for
+from tagnet_spark.methods.ranker.kernels.ranking import Ranker, rank
+from tagnet_spark.methods.ranker.kernels.shortlist import shortlist
+from tagnet_spark.methods.ranker.kernels.signals import SIGNALS, Signal
+from tagnet_spark.methods.ranker.kernels.workspace import new_workspace
+from tests.methods.ranker.worlds import (
+    SMALL,
+    TIGHT,
+    all_keys,
+    corpus_of,
+    each_list,
+    holdings,
+    pairs,
+    random_rows,
+    rows_of,
+)
+
+
+def random_network():
+    rng = np.random.default_rng(0)
+    layers = (
+        Layer(rng.standard_normal(shape, np.float32) / 20, np.zeros(shape[1], np.float32))
+        for shape in ((SIGNALS, 64), (64, 32), (32, 1))
+    )
+    return Network(np.full(SIGNALS, 0.01, dtype=np.float32), tuple(layers))
+
+
+def lists(ranker, queries, top):
+    return each_list(rank(ranker, new_workspace(ranker.indexed), queries, top))
+
+
+@pytest.fixture(params=[(SMALL, True, True), (TIGHT, True, True), (SMALL, False, False)])
+def world(request):
+    effort, dated, learnt = request.param
+    corpus = corpus_of(random_rows(3, dated=dated))
+    networks = (random_network(),) * learnt
+    return Ranker(build_index(corpus, effort), networks, networks), corpus, all_keys(corpus)
+
+
+def test_a_whole_list_has_everything_but_the_library_and_starts_with_any_shorter_one(world):
+    ranker, corpus, keys = world
+    queries, held = queries_for(corpus, keys), holdings(corpus)
+    whole = lists(ranker, queries, 10_000)
+    for (user, _), (docs, scores, _) in zip(pairs(keys), whole, strict=True):
+        assert sorted(docs) == sorted(set(range(corpus.docs)) - held[user, UNTAGGED])
+        assert scores == sorted(scores, reverse=True)
+        assert scores[-1] > 0
+    for top in (1, 10, 41, 100):
+        assert lists(ranker, queries, top) == [[part[:top] for part in each] for each in whole]
+
+
+def test_a_list_does_not_depend_on_the_queries_around_it(world):
+    ranker, corpus, keys = world
+    queries = queries_for(corpus, keys)
+    queries.anonymous[::7] = True
+    together, work = lists(ranker, queries, 50), new_workspace(ranker.indexed)
+    order = np.random.default_rng(0).permutation(len(keys))
+    assert lists(ranker, queries.take(order), 50) == [together[at] for at in order]
+    for at in order:
+        assert each_list(rank(ranker, work, queries.take(np.array([at])), 50)) == [together[at]]
+
+
+def test_reasons_are_true(world):
+    ranker, corpus, keys = world
+    held, shapes = holdings(corpus), set()
+    found = lists(ranker, queries_for(corpus, keys), 100)
+    for (owner, _), (docs, _, reasons) in zip(pairs(keys), found, strict=True):
+        for doc, (seed, user, tag) in zip(docs, reasons, strict=True):
+            shapes.add((seed != NONE, user != NONE, tag != NONE))
+            assert user != owner
+            if seed != NONE:
+                assert seed in held[owner, UNTAGGED] & held[user, tag]
+            if user != NONE:
+                assert doc in held[user, tag]
+            elif tag != NONE:
+                assert any(doc in docs for (_, name), docs in held.items() if name == tag)
+    assert {(True, True, True), (True, True, False)} <= shapes
+
+
+def test_documents_from_outside_the_library_are_barred_too(world):
+    ranker, corpus, keys = world
+    queries, held = queries_for(corpus, keys), holdings(corpus)
+    lent = queries._replace(owner=np.zeros_like(queries.owner))
+    nobodys = queries._replace(owner=lent.owner + NOBODY, anonymous=~queries.anonymous)
+    for asked, library in ((lent, held[0, UNTAGGED]), (nobodys, set())):
+        for key, (docs, _, _) in zip(pairs(keys), lists(ranker, asked, 1000), strict=True):
+            assert sorted(docs) == sorted(set(range(corpus.docs)) - library - held[key])
+
+
+def test_signals_agree_with_their_definitions():
+    corpus = corpus_of(random_rows(4))
+    index, held, keys = build_index(corpus, SMALL), holdings(corpus), all_keys(corpus)
+    found = shortlist(index, new_workspace(index), queries_for(corpus, keys))
+    assert found.signals.min() >= 0
+    assert found.signals.max(axis=(0, 1)).nonzero()[0].tolist() == [
+        signal for signal in Signal if signal != Signal.QUERY_ANONYMOUS
+    ]
+
+    def cosine(left, right):
+        return len(left & right) / sqrt(len(left) * len(right))
+
+    for at, (owner, tag) in list(enumerate(pairs(keys)))[::5]:
+        seeds, library = held[owner, tag], held[owner, UNTAGGED]
+        for doc, signals in zip(found.docs[at], found.signals[at], strict=True):
+            holding = [(name, docs) for (_, name), docs in held.items() if doc in docs]
+            users = [docs for name, docs in holding if name == UNTAGGED]
+            groups = [(name, docs) for name, docs in holding if name != UNTAGGED and len(docs) > 1]
+            expected = {
+                Signal.POPULARITY_HOLDERS: len(users),
+                Signal.USER_BEST_COSINE: max(cosine(seeds, docs) for docs in users),
+                Signal.LIBRARY_COSINE: sum(cosine(library, docs) ** 2 for docs in users),
+                Signal.TAG_COUNT: sum(name == tag != UNTAGGED for name, _ in holding),
+                Signal.GROUP_SHARE: sum(
+                    len(docs & seeds) ** 2 / (len(docs & library) + 1) / len(seeds)
+                    for _, docs in groups
+                ),
+                Signal.TAG_IN_SMALL_GROUPS: sum(
+                    len(docs) ** -0.5 for name, docs in groups if name == tag
+                ),
+            }
+            assert signals[list(expected)] == pytest.approx(list(expected.values()), rel=1e-4)
+
+
+def test_diffusion_equals_dense_matrix_powers():
+    corpus = corpus_of(random_rows(5))
+    index, held, keys = build_index(corpus, SMALL), holdings(corpus), all_keys(corpus)
+    found = shortlist(index, new_workspace(index), queries_for(corpus, keys))
+
+    def vector(docs, tag=UNTAGGED):
+        items = [*docs, corpus.docs + tag] if tag != UNTAGGED else list(docs)
+        return np.bincount(items, minlength=corpus.docs + corpus.tags)
+
+    def spread(rows, start, rounds):
+        scales = (rows.sum(axis=0) + 3) ** -0.5
+        rows, start = rows / np.linalg.norm(rows, axis=1)[:, None] * scales, start * scales
+        return np.linalg.matrix_power(rows.T @ rows, rounds) @ start / np.linalg.norm(start)
+
+    named = [(tag, docs) for (_, tag), docs in held.items() if tag != UNTAGGED]
+    loose = [
+        docs.difference(*(held[key] for key in held if key[0] == user and key[1] != UNTAGGED))
+        for (user, tag), docs in held.items()
+        if tag == UNTAGGED
+    ]
+    groups = np.array(
+        [*(vector(docs, tag) for tag, docs in named), *map(vector, filter(None, loose))]
+    )
+    tags = np.sqrt([sum(vector(docs) for name, docs in named if name == tag) for tag in range(5)])
+    for at, (owner, tag) in list(enumerate(pairs(keys)))[::9]:
+        for signal, expected in {
+            Signal.DIFFUSION_GROUPS: spread(groups, vector(held[owner, tag], tag), 2),
+            Signal.DIFFUSION_TAGS: spread(tags, vector(held[owner, tag]), 2),
+            Signal.DIFFUSION_LIBRARY: spread(groups, vector(held[owner, UNTAGGED]), 1),
+        }.items():
+            assert found.signals[at, :, signal] == pytest.approx(expected[found.docs[at]], 1e-4)
+
+
+def first_list(posts, top=3):
+    corpus = corpus_of(rows_of(posts))
+    ranker = Ranker(build_index(corpus, SMALL), (), ())
+    return lists(ranker, queries_for(corpus, all_keys(corpus)[:1]), top)[0]
+
+
+def test_a_document_with_one_holder_is_found_by_the_session_it_was_saved_in():
+    days = {doc: (doc * 17 % 41 + 1) * 86_400 * 10**6 for doc in range(1, 40)}
+    days[0] = days[23] + 60 * 10**6
+    posts = [(0, UNTAGGED, 0, 10**6), *((1, UNTAGGED, doc, time) for doc, time in days.items())]
+    docs, _, reasons = first_list(posts)
+    assert (docs[0], reasons[0]) == (23, [0, 1, NONE])
+
+
+def test_with_no_neighbour_the_list_is_by_popularity_and_gives_no_reason():
+    others = [(user, 1, doc, NO_TIME) for doc in (1, 2, 3) for user in range(1, doc + 1)]
+    docs, _, reasons = first_list([(0, 0, 0, NO_TIME), *others])
+    assert (docs, reasons) == ([3, 2, 1], [[NONE] * 3] * 3)
+
+
+def test_a_lone_user_gets_an_empty_list():
+    assert first_list([(0, 0, doc, NO_TIME) for doc in range(5)]) == [[], [], []]

@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+
+from tagnet_spark.core.arrays import find, pack
+from tagnet_spark.corpus.rows import NO_TIME, UNTAGGED
+from tagnet_spark.methods.ranker.kernels import network, training
+from tagnet_spark.methods.ranker.kernels.corpus import owners
+from tagnet_spark.methods.ranker.kernels.index import build_index
+from tagnet_spark.methods.ranker.kernels.queries import group_keys
+from tagnet_spark.methods.ranker.kernels.ranking import Ranker, rank
+from tagnet_spark.methods.ranker.kernels.workspace import new_workspace
+from tests.methods.ranker.worlds import SMALL, corpus_of, holdings, pairs, random_rows, rows_of
+
+
+def split_of(corpus, seed=0):
+    rng, keys = np.random.default_rng(seed), group_keys(corpus, 4)
+    keys = keys[np.unique(keys >> 32, return_index=True)[1]]
+    return keys, training.hide(corpus, keys, rng)
+
+
+def test_gradients_agree_with_finite_differences():
+    rng = np.random.default_rng(0)
+    indptr, inputs = np.array([0, 4, 9]), rng.standard_normal((9, 3))
+    hidden, weight = np.isin(np.arange(9), [0, 5, 6]), rng.random(9) + 0.5
+    first = network.Layer(rng.standard_normal((3, 4)), rng.standard_normal(4))
+    last = network.Layer(rng.standard_normal((4, 1)), np.zeros(1))
+
+    def loss(weights):
+        units = np.maximum(inputs @ weights.reshape(3, 4) + first.bias, 0)
+        odds, total = np.exp(units @ last.weights).ravel(), 0
+        for at in np.flatnonzero(hidden):
+            rivals = ~hidden & (owners(indptr) == owners(indptr)[at])
+            total -= weight[at] * np.log(odds[at] / (odds[at] + odds[rivals] @ weight[rivals]))
+        return total
+
+    outputs = network._forward((first, last), inputs)
+    slope = network.loss_gradient(outputs[-1][:, 0], indptr, hidden, weight)
+    gradient = network._backward((first, last), outputs, slope[:, None])[0]
+    assert gradient.ravel() == pytest.approx(approx_fprime(first.weights.ravel(), loss), abs=1e-4)
+
+
+def test_half_of_each_target_is_hidden_and_its_owner_has_no_trace_of_it():
+    corpus = corpus_of(random_rows(0))
+    keys, split = split_of(corpus)
+    before, after = holdings(corpus), holdings(split.corpus)
+    for at, (user, tag) in enumerate(pairs(keys)):
+        hidden = set(split.hidden.take(np.array([at])).items.tolist())
+        asked = set(split.queries.docs.take(np.array([at])).items.tolist())
+        assert len(hidden) == len(before[user, tag]) // 2
+        assert asked == before[user, tag] - hidden
+        assert all(after[key] == docs - hidden for key, docs in before.items() if key[0] == user)
+
+
+def test_some_targets_lose_their_newest_posts(monkeypatch):
+    monkeypatch.setattr(training, "NEWEST_SHARE", 1)
+    corpus = corpus_of(rows_of((0, 0, doc, (10 - doc) * 10**6) for doc in range(6)))
+    assert split_of(corpus)[1].hidden.items.tolist() == [0, 1, 2]
+
+
+def test_targets_take_turns_and_none_is_overused():
+    keys = pack(np.array([0, 0, 0, 1, 2]), np.array([0, 1, 2, 0, 0]))
+    late = np.array([False, True, False, False, False])
+    rounds = list(training.take_turns(keys, late, 2, np.random.default_rng(0)))
+    assert all(len(set(chosen >> 32)) == len(chosen) <= 2 for chosen in rounds)
+    assert keys[1] not in np.concatenate(rounds[:2])
+    uses = np.unique(np.concatenate(rounds), return_counts=True)[1]
+    assert uses.tolist() == (training.REUSES - late).tolist()
+
+
+def test_a_corpus_too_small_to_learn_from_gets_no_network():
+    assert training.train(corpus_of(random_rows(0)), SMALL, "groups") == ()
+
+
+def test_the_network_learns_what_the_blend_cannot_know():
+    """Everyone has the same tag, and saves documents in the week that those appear."""
+    rng, posts = np.random.default_rng(0), []
+    for user, start in enumerate(rng.integers(280, size=400)):
+        for doc in start + rng.choice(20, 6, replace=False):
+            posts.append((user, 0, doc, (doc + 1) * 10**11))
+        posts += [(user, 1, doc, NO_TIME) for doc in 300 + rng.choice(20, 6, replace=False)]
+        posts.append((user, UNTAGGED, 320 + user, NO_TIME))
+    _, split = split_of(corpus_of(rows_of(posts)))
+    index, networks = (
+        build_index(split.corpus, SMALL),
+        training.train(split.corpus, SMALL, "groups"),
+    )
+
+    def hits(networks):
+        found = rank(Ranker(index, networks, ()), new_workspace(index), split.queries, 10)
+        answers = pack(owners(split.hidden.indptr), split.hidden.items)
+        asked = pack(np.repeat(np.arange(len(found.sizes)), found.sizes), found.docs)
+        return np.count_nonzero(find(answers, asked) >= 0)
+
+    assert hits(networks) > 1.2 * hits(())

@@ -1,0 +1,118 @@
+import pytest
+
+from tagnet_spark.store.runs import Runs
+from tagnet_spark.workflows.run import Job
+from tests.corpora import (
+    latest,
+    manifest_of,
+    published,
+    published_lists,
+    random_posts,
+    write_linkouts,
+    write_posts,
+)
+
+POSTS = random_posts(3)
+DOCS = sorted({doc for _, doc, _ in POSTS})
+
+
+@pytest.fixture
+def dumps(tmp_path):
+    folder = tmp_path / "dumps"
+    folder.mkdir()
+    write_posts(folder / "2013-01-01", POSTS)
+    write_linkouts(folder / "linkouts-2013-01-01", DOCS)
+    return folder
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def nightly(tagnet, dumps, out):
+    return lambda *flags: tagnet(
+        "nightly", "--dumps", dumps, "--out", out, "--method", "tag", *flags
+    )
+
+
+def suggestions(out, only_new=False):
+    rows = published(out)
+    return {(row["user"], row["tag"], row["doc"]) for row in rows if not only_new or row["new"]}
+
+
+def die(*_, **__):
+    raise RuntimeError("killed")
+
+
+def test_new_suggestions_rollback_and_housekeeping(tagnet, nightly, dumps, out):
+    assert nightly().status == 0
+    first, before = latest(out), suggestions(out)
+    assert "Nothing to do" in nightly("--block-rows", 99).out
+    (first / "notes.txt").write_text("mine")
+    damaged = out / "runs" / "20010101T000000000Z-0000"
+    damaged.mkdir()
+    (damaged / "manifest.json").write_text("{")
+    (out / "runs" / "mine").mkdir()
+
+    write_posts(dumps / "2013-01-02", POSTS[40:] + random_posts(4, users=35, rows=60))
+    assert nightly("--keep", 2, "--block-rows", 300).status == 0
+    second, new = latest(out), suggestions(out) - before
+    assert set() < suggestions(out, only_new=True) == new < suggestions(out)
+    assert manifest_of(out)["output"]["new_suggestions"] == len(new)
+
+    assert tagnet("rollback", out).status == 0
+    assert "Nothing to do" in nightly().out
+    assert latest(out) == first
+    assert "no run from before" in tagnet("rollback", out).err
+    assert tagnet("rollback", out, "--to", second.name).status == 0
+
+    assert nightly("--keep", 2, "--top", 3).status == 0
+    assert suggestions(out, only_new=True) == set()
+    assert [path.name for path in first.iterdir()] == ["notes.txt"]
+    assert {path.name for path in (out / "runs").iterdir()} == {
+        *(first.name, second.name, latest(out).name, damaged.name, "mine")
+    }
+
+
+def test_shrunk_and_cut_off_files_are_refused(nightly, dumps, out):
+    nightly()
+    good = latest(out)
+    tonight = write_posts(dumps / "2013-01-02", POSTS)
+    tonight.write_bytes(tonight.read_bytes()[:-1])
+    assert "cut off" in nightly().err
+
+    write_posts(tonight, POSTS[:500])
+    outcome = nightly()
+    assert (outcome.status, "2013-01-02: has 500 rows" in outcome.err) == (2, True)
+
+    write_posts(tonight, POSTS)
+    write_linkouts(dumps / "linkouts-2013-01-02", DOCS[:70])
+    assert "linkouts-2013-01-02: has 70 rows" in nightly().err
+    assert list((out / "runs").iterdir()) == [good]
+
+    assert nightly("--allow-shrink").status == 0
+    assert latest(out) != good
+
+
+def test_a_dead_run_resumes_only_on_the_same_inputs(tagnet, nightly, dumps, out, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Job, "recommend", die)
+        assert nightly().status == 1
+        write_posts(dumps / "2013-01-01", POSTS[100:])
+        assert "Read" in nightly().out
+    with monkeypatch.context() as patch:
+        patch.setattr(Job, "read", die)
+        patch.setattr(Runs, "publish", die)
+        assert "Resuming" in nightly().out
+    assert not (out / "latest.json").exists()
+
+    assert "Start Spark" not in nightly().out
+
+    assert list((out / "runs").iterdir()) == [latest(out)]
+    assert not (latest(out) / "checkpoint").exists()
+    undisturbed = out.parent / "undisturbed"
+    tagnet("nightly", "--dumps", dumps, "--out", undisturbed, "--method", "tag")
+    assert published_lists(out) == published_lists(undisturbed)
+    assert manifest_of(out)["counts"] == manifest_of(undisturbed)["counts"]
