@@ -4,9 +4,9 @@ import sys
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from tagnet_spark.core.arrays import Floats, Integers, Longs, spans
+from tagnet_spark.core.jit import kernel
 
 SCORE_SCALE = 1e12
 
@@ -35,13 +35,13 @@ def ranked_rows(ids: Longs, scores: Floats, sizes: Longs) -> Ranked:
     return Ranked(np.append(0, np.cumsum(sizes)), ids[filled], scores[filled])
 
 
-@njit(cache=True)
+@kernel
 def round_score(score: float) -> float:
     """Round off the error of summing, so that scores that are equal on paper tie."""
     return float(np.rint(score * SCORE_SCALE) / SCORE_SCALE)
 
 
-@njit(cache=True)
+@kernel
 def insert_top_k(ids: Longs, scores: Floats, size: int, candidate: int, score: float) -> int:
     """Insert a candidate among the first `size` entries, best first; return the new size.
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 
 from tagnet_spark.core.arrays import Codes, Floats, Longs, run_bounds, spans, unpack
+from tagnet_spark.core.jit import kernel
 from tagnet_spark.core.top import Ranked, insert_top_k, round_score
 from tagnet_spark.corpus.names import Names, decode_ids
 from tagnet_spark.corpus.sets import Holdings, Sets
@@ -55,7 +55,7 @@ def vote(keys: Longs, chosen: Ranked, sets: Sets, libraries: Holdings, top: int)
         yield Lists(keys[start:end], docs)
 
 
-@njit(cache=True)
+@kernel
 def _vote(
     chosen: Ranked, sets: Sets, libraries: Sets, library: Longs, room: Longs, width: int
 ) -> Ranked:
@@ -89,7 +89,7 @@ def _vote(
     return Ranked(indptr, docs[: indptr[-1]], scores[: indptr[-1]])
 
 
-@njit(cache=True)
+@kernel
 def _best_first(docs: Codes, totals: Floats) -> Codes:
     """Insertion into a long list is quadratic, unless the documents come nearly in order."""
     return docs[np.argsort(-totals[docs], kind="mergesort")]

@@ -6,9 +6,9 @@ Counts, least and greatest values merge exactly, so the bins do not depend on th
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 
 from tagnet_spark.core.arrays import Codes, Floats, Longs, Mask, spans
+from tagnet_spark.core.jit import kernel
 
 SEARCHES = 128
 ZOOM_BINS = 128
@@ -71,7 +71,7 @@ def tally(bins: Bins, attributes: Codes, values: Floats, labels: Codes, classes:
     return found
 
 
-@njit(cache=True)
+@kernel
 def _count(bins: Bins, attributes: Codes, values: Floats, labels: Codes, found: Tally) -> None:
     indptr, upper = bins
     counts, low, high = found

@@ -4,9 +4,9 @@ Twice such an amount of information is a G statistic, which under independence i
 """
 
 import numpy as np
-from numba import njit
 
 from tagnet_spark.core.arrays import Floats, Longs, Mask
+from tagnet_spark.core.jit import kernel
 
 _TABLE_SIZE = 1 << 14
 _XLOGX = np.arange(_TABLE_SIZE) * np.log(np.arange(_TABLE_SIZE).clip(min=1))
@@ -15,12 +15,12 @@ _XLOGX = np.arange(_TABLE_SIZE) * np.log(np.arange(_TABLE_SIZE).clip(min=1))
 CONTINUITY = 0.25
 
 
-@njit(cache=True)
+@kernel
 def xlogx(count: int) -> float:
     return float(_XLOGX[count] if count < _TABLE_SIZE else count * np.log(count))
 
 
-@njit(cache=True)
+@kernel
 def entropy(counts: Longs) -> float:
     rows, spread = 0, 0.0
     for count in counts:
@@ -29,7 +29,7 @@ def entropy(counts: Longs) -> float:
     return xlogx(rows) - spread
 
 
-@njit(cache=True)
+@kernel
 def information(side: Longs, totals: Longs) -> float:
     """What a split says about the class, from the class counts of one side and of all rows."""
     inside, outside, spread = 0, 0, 0.0
@@ -40,7 +40,7 @@ def information(side: Longs, totals: Longs) -> float:
     return max(0.0, entropy(totals) - xlogx(inside) - xlogx(outside) + spread)
 
 
-@njit(cache=True)
+@kernel
 def informations(sides: Longs, totals: Longs) -> Floats:
     found = np.empty(len(sides))
     for split in range(len(sides)):

@@ -7,10 +7,10 @@ from operator import add
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 
 from tagnet_spark.core.arrays import Codes, Floats, Longs
+from tagnet_spark.core.jit import kernel
 from tagnet_spark.eca.kernels.algebra import cross
 from tagnet_spark.eca.kernels.information import entropy, informations, xlogx
 
@@ -45,7 +45,7 @@ class Partners(NamedTuple):
     partner: Longs
 
 
-@njit(cache=True)
+@kernel
 def credit(counts: PairCounts, partners: Longs, best: Partners) -> None:
     """Improve `best` with the pairs of every attribute and some partners."""
     both, single, totals = counts

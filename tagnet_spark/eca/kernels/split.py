@@ -5,9 +5,9 @@ summed over the strata, so the same search serves an attribute alone or beside a
 """
 
 import numpy as np
-from numba import njit
 
 from tagnet_spark.core.arrays import Floats, Longs
+from tagnet_spark.core.jit import kernel
 from tagnet_spark.eca.kernels.histogram import Histogram
 from tagnet_spark.eca.kernels.information import information, informations
 
@@ -15,7 +15,7 @@ STEPS_PER_WIDTH = 5
 FINEST_WIDTH = 0.25
 
 
-@njit(cache=True)
+@kernel
 def find_cuts(indptr: Longs, counts: Longs) -> tuple[Longs, Longs]:
     """Each attribute's cut at the median, and the best one met from there, which is no worse."""
     medians, bests = indptr[:-1].copy(), indptr[:-1].copy()
@@ -35,7 +35,7 @@ def best_cuts(histogram: Histogram, totals: Longs) -> Longs:
     return np.lexsort((-gains, histogram.bins.owners()))[histogram.bins.indptr[:-1]]
 
 
-@njit(cache=True)
+@kernel
 def _running(counts: Longs) -> Longs:
     running = counts.copy()
     cells, stride = running.ravel(), counts[0].size
@@ -44,7 +44,7 @@ def _running(counts: Longs) -> Longs:
     return running
 
 
-@njit(cache=True)
+@kernel
 def _median(running: Longs) -> int:
     rows, cut = running[-1].sum(), 0
     while cut < len(running) - 2 and running[cut].sum() + running[cut + 1].sum() < rows:
@@ -52,7 +52,7 @@ def _median(running: Longs) -> int:
     return cut
 
 
-@njit(cache=True)
+@kernel
 def _climb(counts: Longs, running: Longs, median: int) -> int:
     """Wide smoothing finds the right hill, and narrower and narrower smoothing its top."""
     last = len(counts) - 2
@@ -76,7 +76,7 @@ def _climb(counts: Longs, running: Longs, median: int) -> int:
     return best
 
 
-@njit(cache=True)
+@kernel
 def _gain(running: Longs, cut: int) -> float:
     gain = 0.0
     for stratum in range(running.shape[1]):
@@ -84,7 +84,7 @@ def _gain(running: Longs, cut: int) -> float:
     return gain
 
 
-@njit(cache=True)
+@kernel
 def _derivatives(
     counts: Longs, totals: Longs, point: float, width: float, sums: Floats
 ) -> tuple[float, float]:
@@ -111,7 +111,7 @@ def _derivatives(
     return slope, curve
 
 
-@njit(cache=True)
+@kernel
 def _term(low: float, rise: float, bend: float, total: int) -> tuple[float, float]:
     """The derivatives of xlogx(low) + xlogx(total - low), given those of `low`."""
     low, high = max(low, 1e-9), max(total - low, 1e-9)

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from tagnet_spark.core.arrays import Codes, Floats, Longs, find, renumber
+from tagnet_spark.core.jit import kernel
 from tagnet_spark.core.top import Ranked, insert_top_k, ranked_rows
 from tagnet_spark.corpus.sets import Holdings, Sets
 
@@ -39,7 +39,7 @@ def nearest(targets: Holdings, blocks: Iterable[Candidates], k: int) -> Ranked:
     return ranked_rows(keys, np.sqrt(squares), sizes)
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _scan(
     target_keys: Longs, docs: Sets, block: Candidates, keys: Longs, squares: Floats, sizes: Longs
 ) -> None:
@@ -59,7 +59,7 @@ def _scan(
                 )
 
 
-@njit(cache=True)
+@kernel
 def count_shared(docs: Codes, holders: Sets, shared: Codes, touched: Codes) -> int:
     """Add to `shared` how many of `docs` each set holds; a negative document is held by none.
 

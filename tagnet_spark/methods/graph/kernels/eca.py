@@ -5,9 +5,9 @@ groups, and the class is membership of a target group. A ridge fit on the compon
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from tagnet_spark.core.arrays import Codes, Floats, Longs
+from tagnet_spark.core.jit import kernel
 from tagnet_spark.core.top import insert_top_k, round_score
 from tagnet_spark.eca.kernels.information import entropy, information
 from tagnet_spark.eca.kernels.pairs import PairCounts, Partners, credit
@@ -24,7 +24,7 @@ class Tuning(NamedTuple):
     """The penalty, as a multiple of the class's variance."""
 
 
-@njit(cache=True)
+@kernel
 def pick_by_eca(graph: Graph, targets: Longs, best: Best, tuning: Tuning) -> None:
     """Choose the groups that say most about each target, scored by their weights in the fit."""
     shared, others, _ = empty_scratch(graph)
@@ -50,7 +50,7 @@ def pick_by_eca(graph: Graph, targets: Longs, best: Best, tuning: Tuning) -> Non
         best.sizes[row] = size
 
 
-@njit(cache=True)
+@kernel
 def _most_relevant(
     graph: Graph,
     target: int,
@@ -71,7 +71,7 @@ def _most_relevant(
     return count
 
 
-@njit(cache=True)
+@kernel
 def _pair_counts(
     graph: Graph, target: int, nodes: Longs, totals: Longs, last_holder: Codes, in_target: Codes
 ) -> PairCounts:
@@ -104,7 +104,7 @@ def _pair_counts(
     return PairCounts(both, single, totals)
 
 
-@njit(cache=True)
+@kernel
 def _kept(counts: PairCounts, gains: Floats, tuning: Tuning) -> Longs:
     """The groups that pass threshold a or, by step 2, threshold b."""
     count = len(gains)
@@ -118,7 +118,7 @@ def _kept(counts: PairCounts, gains: Floats, tuning: Tuning) -> Longs:
     return kept[:size]
 
 
-@njit(cache=True)
+@kernel
 def _weights(counts: PairCounts, kept: Longs, tuning: Tuning) -> Floats:
     """A ridge fit of the class on the components, as a weight for each group."""
     both, single, totals = counts
@@ -137,7 +137,7 @@ def _weights(counts: PairCounts, kept: Longs, tuning: Tuning) -> Floats:
     return _solve(system, loadings @ with_class) @ loadings
 
 
-@njit(cache=True)
+@kernel
 def _leaders(covariance: Floats, threshold: float) -> Longs:
     """Step 3: each group follows the stronger leader that it most resembles, or leads."""
     leaders = np.arange(len(covariance))
@@ -152,7 +152,7 @@ def _leaders(covariance: Floats, threshold: float) -> Longs:
     return leaders
 
 
-@njit(cache=True)
+@kernel
 def _compress(covariance: Floats, leaders: Longs, share: float) -> Floats:
     """Step 4: components by groups."""
     count, width = len(leaders), 0
@@ -179,7 +179,7 @@ def _compress(covariance: Floats, leaders: Longs, share: float) -> Floats:
     return loadings[:width]
 
 
-@njit(cache=True)
+@kernel
 def _solve(system: Floats, values: Floats) -> Floats:
     """Elimination in place. A positive definite system needs no pivots, and this compiles fast."""
     for pivot in range(len(values)):

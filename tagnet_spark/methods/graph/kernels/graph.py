@@ -7,9 +7,9 @@ group and by document, so its size is that of its rows however many edges they i
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from tagnet_spark.core.arrays import Codes, Floats, Longs
+from tagnet_spark.core.jit import kernel
 from tagnet_spark.core.top import insert_top_k, round_score
 from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.neighbours.cosine import count_shared
@@ -46,7 +46,7 @@ class Scratch(NamedTuple):
     weights: Floats
 
 
-@njit(cache=True)
+@kernel
 def build(sets: Sets, starts: Longs, ends: Longs, slots: Codes) -> Graph:
     """The graph of the sets in some ranges, of which the first is the user's own.
 
@@ -77,7 +77,7 @@ def build(sets: Sets, starts: Longs, ends: Longs, slots: Codes) -> Graph:
     return Graph(groups, ends[0] - starts[0], docs, _transpose(docs, width), sizes, norms)
 
 
-@njit(cache=True)
+@kernel
 def _transpose(sets: Sets, width: int) -> Sets:
     # Counts sit two cells on, so that the cursors finish as the offsets.
     cursor = np.zeros(width + 2, dtype=np.int64)
@@ -93,18 +93,18 @@ def _transpose(sets: Sets, width: int) -> Sets:
     return Sets(cursor[:-1], holders)
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def members(sets: Sets, which: int) -> Codes:
     return sets.items[sets.indptr[which] : sets.indptr[which + 1]]
 
 
-@njit(cache=True)
+@kernel
 def empty_scratch(graph: Graph) -> Scratch:
     room = len(graph.groups) + 1
     return Scratch(np.zeros(room, dtype=np.int32), np.empty(room, dtype=np.int32), np.empty(room))
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def edges(graph: Graph, node: int, scratch: Scratch) -> int:
     """List a node's edges in `scratch`, and return how many they are."""
     shared, others, weights = scratch
@@ -118,7 +118,7 @@ def edges(graph: Graph, node: int, scratch: Scratch) -> int:
     return count
 
 
-@njit(cache=True)
+@kernel
 def pick_by_cosine(graph: Graph, targets: Longs, best: Best) -> None:
     """Choose the neighbours' groups with the heaviest edges to each target."""
     scratch = empty_scratch(graph)
@@ -131,7 +131,7 @@ def pick_by_cosine(graph: Graph, targets: Longs, best: Best) -> None:
         best.sizes[row] = size
 
 
-@njit(cache=True)
+@kernel
 def drain(graph: Graph, values: Floats, reached: Codes, best: Best, row: int) -> None:
     """Choose the neighbours' groups with the highest values, and set those reached to zero."""
     nodes, scores, size = best.nodes[row], best.scores[row], 0

@@ -3,17 +3,17 @@
 import math
 
 import numpy as np
-from numba import njit
 from scipy.special import gammaln
 
 from tagnet_spark.core.arrays import Floats
+from tagnet_spark.core.jit import kernel
 
 
 def log_factorials(largest: int) -> Floats:
     return np.asarray(gammaln(np.arange(largest + 1) + 1))
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def surprise(total: int, a: int, b: int, c: int, table: Floats) -> float:
     """-ln P(overlap >= c), given a table of log factorials up to `total`.
 
@@ -39,7 +39,7 @@ def surprise(total: int, a: int, b: int, c: int, table: Floats) -> float:
     return -math.log1p(-terms * math.exp(_log_chance(total, a, b, c - 1, table)))
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def surprise_bound(total: int, a: int, b: int, c: int, table: Floats) -> float:
     """At least `surprise`, without the sum.
 
@@ -48,14 +48,14 @@ def surprise_bound(total: int, a: int, b: int, c: int, table: Floats) -> float:
     return -_log_chance(total, a, b, c, table) if c * total > a * b else math.log(2)
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _log_chance(total: int, a: int, b: int, c: int, table: Floats) -> float:
     """ln P(overlap = c)."""
     margins = table[a] + table[total - a] + table[b] + table[total - b] - table[total]
     return float(margins - table[c] - table[a - c] - table[b - c] - table[total - a - b + c])
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def weighted_surprise(total: int, a: float, b: float, c: float) -> float:
     """The leading term of `surprise` under Stirling's formula, which needs no whole numbers.
 
@@ -71,6 +71,6 @@ def weighted_surprise(total: int, a: float, b: float, c: float) -> float:
     )
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _cell(seen: float, expected: float) -> float:
     return seen * math.log(seen / expected) if seen > 0 else 0.0

@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 
 from tagnet_spark.core.arrays import Codes, Floats, Longs
+from tagnet_spark.core.jit import kernel
 from tagnet_spark.core.top import insert_top_k, round_score
 from tagnet_spark.methods.graph.kernels.graph import (
     Best,
@@ -29,7 +30,7 @@ SLACK = 1e-6
 """Far more than the rounding error of a bound."""
 
 
-@njit(cache=True)
+@kernel
 def pick_by_mutual(
     graph: Graph, targets: Longs, best: Best, threshold: float, table: Floats, block_words: int
 ) -> None:
@@ -59,12 +60,12 @@ def pick_by_mutual(
             best.sizes[row] = size
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _words(graph: Graph) -> int:
     return (len(graph.groups) + 63) // 64
 
 
-@njit(cache=True)
+@kernel
 def _adjacency(graph: Graph, first: int, end: int, threshold: float) -> tuple[Longs, Longs]:
     """For a range of nodes, a column of neighbour bits each, and their degrees."""
     bits = np.empty((_words(graph), end - first), dtype=np.int64)
@@ -78,7 +79,7 @@ def _adjacency(graph: Graph, first: int, end: int, threshold: float) -> tuple[Lo
     return bits, degrees
 
 
-@njit(cache=True)
+@kernel
 def _set_bits(bits: Longs, nodes: Codes, weights: Floats, threshold: float) -> int:
     """Make `bits` the set of the nodes whose edge is heavy enough, and return its size."""
     bits[:], size = 0, 0
@@ -89,7 +90,7 @@ def _set_bits(bits: Longs, nodes: Codes, weights: Floats, threshold: float) -> i
     return size
 
 
-@njit(cache=True)
+@kernel
 def _count_common(adjacent: Longs, bits: Longs, shared: Longs) -> None:
     shared[:] = 0
     for word in range(len(adjacent)):
@@ -105,7 +106,7 @@ def _popcount(_context: Any, _word: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, words: builder.ctpop(words[0])
 
 
-@njit(cache=True)
+@kernel
 def pick_by_weighted_mutual(graph: Graph, targets: Longs, best: Best, threshold: float) -> None:
     """Choose by the coefficient of fuzzy sets, to which each node belongs by its cosine.
 
@@ -130,7 +131,7 @@ def pick_by_weighted_mutual(graph: Graph, targets: Longs, best: Best, threshold:
         drain(graph, shared, reached[:count], best, row)
 
 
-@njit(cache=True)
+@kernel
 def _fuzzy_set(graph: Graph, node: int, threshold: float, scratch: Scratch) -> int:
     """List the node's edges that are heavy enough, and then the node itself; return how many."""
     _, others, weights = scratch

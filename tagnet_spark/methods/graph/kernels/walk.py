@@ -1,14 +1,14 @@
 """A random walk on a neighbourhood graph (section 7.3 of the tag-networks paper)."""
 
 import numpy as np
-from numba import njit
 
 from tagnet_spark.core.arrays import Codes, Floats, Longs
+from tagnet_spark.core.jit import kernel
 from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.graph.kernels.graph import Best, Graph, drain, members
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def pick_by_walk(graph: Graph, targets: Longs, best: Best, steps: int) -> None:
     """Choose by each target's row of P + P^2 + ... + P^steps.
 
@@ -39,7 +39,7 @@ def pick_by_walk(graph: Graph, targets: Longs, best: Best, steps: int) -> None:
         drain(graph, visits, nodes[:count], best, row)
 
 
-@njit(cache=True)
+@kernel
 def _strengths(graph: Graph) -> Floats:
     """The sum of each node's edge weights; exactly zero for a node without edges."""
     mass = np.zeros(len(graph.holders.indptr) - 1)
@@ -53,7 +53,7 @@ def _strengths(graph: Graph) -> Floats:
     return totals
 
 
-@njit(cache=True)
+@kernel
 def _push(sets: Sets, sources: Codes, amounts: Floats, totals: Floats, touched: Codes) -> int:
     """Add each source's amount to its members' totals; list those in `touched` and count them."""
     count = 0

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tagnet_spark.core.arrays import Codes
+from tagnet_spark.core.jit import prefetch, step
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s
-from tagnet_spark.methods.ranker.kernels.jit import prefetch, step
 
 BARRED = -1
 """The row of a key that must not be counted: the last, which is never read."""

@@ -6,10 +6,10 @@ Voters go strongest first, and a candidate's reason is the first voter that name
 import numpy as np
 from numpy import float32 as f32
 
+from tagnet_spark.core.jit import prefetch, step
 from tagnet_spark.methods.ranker.kernels.accumulator import enter, order, prefetch_rows
 from tagnet_spark.methods.ranker.kernels.corpus import UNDATED, Float32s
 from tagnet_spark.methods.ranker.kernels.index import HOLDERS, Index
-from tagnet_spark.methods.ranker.kernels.jit import prefetch, step
 from tagnet_spark.methods.ranker.kernels.signals import BLEND_WEIGHTS, Signal
 from tagnet_spark.methods.ranker.kernels.workspace import (
     COSINE,

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy import float32 as f32
 
+from tagnet_spark.core.jit import step
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s
 from tagnet_spark.methods.ranker.kernels.index import ERAS, FIRST_ERA, HOLDERS, TAG_NORM, Index
-from tagnet_spark.methods.ranker.kernels.jit import step
 from tagnet_spark.methods.ranker.kernels.neighbours import profile_length
 from tagnet_spark.methods.ranker.kernels.signals import Signal
 from tagnet_spark.methods.ranker.kernels.workspace import SEASON_BITS, Query, Search, Workspace

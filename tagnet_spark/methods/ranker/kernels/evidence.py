@@ -3,6 +3,7 @@
 from numpy import float32 as f32
 
 from tagnet_spark.core.arrays import Codes
+from tagnet_spark.core.jit import prefetch, step
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s
 from tagnet_spark.methods.ranker.kernels.index import (
     FIRST_ERA,
@@ -12,7 +13,6 @@ from tagnet_spark.methods.ranker.kernels.index import (
     TAG_NORM,
     Index,
 )
-from tagnet_spark.methods.ranker.kernels.jit import prefetch, step
 from tagnet_spark.methods.ranker.kernels.signals import FINDING, Signal
 from tagnet_spark.methods.ranker.kernels.workspace import (
     CONTAINED,

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from tagnet_spark.core.arrays import Codes, Integers, Longs, pack, run_bounds, spans
+from tagnet_spark.core.jit import entry
 from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels.corpus import (
     UNDATED,
@@ -20,7 +21,6 @@ from tagnet_spark.methods.ranker.kernels.corpus import (
 )
 from tagnet_spark.methods.ranker.kernels.diffusion import Graphs, graphs_of, no_graphs
 from tagnet_spark.methods.ranker.kernels.effort import Effort
-from tagnet_spark.methods.ranker.kernels.jit import entry
 
 ERAS = 2048
 """History is cut into this many eras, each with the same number of posts."""

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy import float32 as f32
 
+from tagnet_spark.core.jit import prefetch, step
 from tagnet_spark.methods.ranker.kernels.accumulator import Accumulator, clear, enter, prefetch_rows
 from tagnet_spark.methods.ranker.kernels.index import GROUPS, HOLDERS, Index
-from tagnet_spark.methods.ranker.kernels.jit import prefetch, step
 from tagnet_spark.methods.ranker.kernels.workspace import (
     CONTAINED,
     COSINE,

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tagnet_spark.core.arrays import Codes
+from tagnet_spark.core.jit import entry, step
 from tagnet_spark.corpus.rows import UNTAGGED
 from tagnet_spark.methods.ranker.kernels import candidates, context, evidence, neighbours
 from tagnet_spark.methods.ranker.kernels.accumulator import BARRED, clear
@@ -12,7 +13,6 @@ from tagnet_spark.methods.ranker.kernels.candidates import NONE, stride
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s
 from tagnet_spark.methods.ranker.kernels.diffusion import diffuse
 from tagnet_spark.methods.ranker.kernels.index import Index
-from tagnet_spark.methods.ranker.kernels.jit import entry, step
 from tagnet_spark.methods.ranker.kernels.queries import Queries
 from tagnet_spark.methods.ranker.kernels.signals import SIGNALS, Signal
 from tagnet_spark.methods.ranker.kernels.workspace import Query, Search, Workspace
