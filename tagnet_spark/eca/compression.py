@@ -7,14 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tagnet_spark.core.arrays import Floats, Longs, run_bounds
-from tagnet_spark.eca.kernels.algebra import Axes, cross, exact_axes, fix_signs, randomised_axes
+from tagnet_spark.eca.kernels.algebra import cross, fix_signs, randomised_axes
+from tagnet_spark.eca.kernels.clusters import leading_axes
 from tagnet_spark.eca.redundancy import Columns
 from tagnet_spark.eca.table import Block
 
 POOL = -1
 PACK = 64
-FIRST_RANK = 16
-NEGLIGIBLE = 1e-9
 
 
 class Component(NamedTuple):
@@ -87,26 +86,14 @@ def _components(
     at: int, members: Longs, correlations: Floats, weights: Floats, goal: Goal
 ) -> list[Component]:
     scales = np.sqrt(weights)[:, None]
-    variances, vectors = _leading_axes(correlations * scales * scales.T, goal)
+    covariance, share = np.ascontiguousarray(correlations * scales * scales.T), float(goal.share)
+    if goal.seed is None:
+        variances, vectors = leading_axes(covariance, share, np.trace(covariance), goal.most)
+    else:
+        variances, vectors = randomised_axes(covariance, share, goal.most, goal.seed)
     shares = variances * ((vectors / scales) ** 2).sum(axis=0) / len(members)
     loadings = fix_signs(vectors * scales)
     loadings /= np.linalg.norm(loadings, axis=0)
     return [
         Component(at, members, *parts) for parts in zip(loadings.T, variances, shares, strict=True)
     ]
-
-
-def _leading_axes(covariance: Floats, goal: Goal) -> Axes:
-    """A randomised SVD doubles its rank until it has the variance, so the promise always holds."""
-    whole = np.trace(covariance)
-    wanted = (goal.share - NEGLIGIBLE) * whole
-    rank = goal.most if goal.share == 1 else FIRST_RANK
-    while True:
-        if goal.seed is None:
-            variances, vectors = exact_axes(covariance)
-        else:
-            variances, vectors = randomised_axes(covariance, rank, goal.seed)
-        if variances.sum() >= wanted or len(variances) >= min(goal.most, len(covariance)):
-            count = min(goal.most, int(np.searchsorted(np.cumsum(variances), wanted)) + 1)
-            return Axes(variances[:count], vectors[:, :count])
-        rank *= 2

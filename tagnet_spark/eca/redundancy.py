@@ -1,7 +1,7 @@
 """Step 3: clusters of correlated attributes.
 
-The strongest attribute that resembles no earlier leader leads a cluster. Every member is compared
-with the leader itself, so a chain of weak links joins nothing, and no square matrix is needed.
+Only the candidates for leader are compared with the other attributes, a batch in each pass over the
+table, so no square matrix of correlations is needed.
 """
 
 from collections.abc import Callable
@@ -15,6 +15,7 @@ from scipy.sparse import csr_array
 
 from tagnet_spark.core.arrays import Floats, Longs, split_positions
 from tagnet_spark.eca.kernels.algebra import cross
+from tagnet_spark.eca.kernels.clusters import add_leaders, no_clusters
 from tagnet_spark.eca.kernels.histogram import Histogram
 from tagnet_spark.eca.survey import Classified
 from tagnet_spark.eca.table import STATISTIC_CELLS, Block, Table
@@ -66,25 +67,20 @@ class Columns:
 
 
 def cluster(columns: Columns, threshold: float, floors: Floats, most_leaders: int) -> list[Longs]:
-    """Cluster the first `len(floors)` columns, which come strongest first; leaders stay first.
+    """Cluster the first `len(floors)` columns, which come strongest first.
 
     Once there are `most_leaders`, a column joins the nearest if their correlation reaches its
     floor, and otherwise joins none.
     """
     count, correlate = len(floors), columns.correlator()
     table = columns.table.map(lambda block: block.columns(np.arange(count)))
-    nearest, closeness = np.zeros(count, dtype=np.int64), np.full(count, -1.0)
+    nearest, closeness = membership = no_clusters(count)
     leaders = 0
     while leaders < most_leaders and (free := np.flatnonzero(closeness <= threshold)).size:
         batch = free[: max(1, min(STATISTIC_CELLS // count, 4 * (most_leaders - leaders)))]
         products = table.total(partial(_products, batch), add).T
-        correlations = np.abs(correlate(products, batch, np.arange(count))).round(9)
-        for candidate, alike in zip(batch, correlations, strict=True):
-            if closeness[candidate] <= threshold and leaders < most_leaders:
-                alike[candidate] = np.inf
-                closer = alike > closeness
-                nearest[closer], closeness[closer] = leaders, alike[closer]
-                leaders += 1
+        correlations = np.ascontiguousarray(correlate(products, batch, np.arange(count)))
+        leaders = add_leaders(membership, leaders, most_leaders, batch, correlations, threshold)
     joined = np.flatnonzero((closeness > threshold) | (closeness >= floors))
     return [
         joined[members[start : start + MAX_CLUSTER]]

@@ -1,24 +1,17 @@
 """Products of sparse blocks, and the principal axes of a cluster."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.sparse import csr_array
 
 from tagnet_spark.core.arrays import Floats
+from tagnet_spark.eca.kernels.clusters import NEGLIGIBLE_SHARE, Axes, leading_axes
 
 DENSE_SHARE = 0.08
 """Above this share of non-zeros, BLAS on a few rows at a time beats a sparse product."""
 DENSE_CELLS = 1 << 21
+FIRST_RANK = 16
 OVERSAMPLING = 10
 POWER_STEPS = 4
-
-
-class Axes(NamedTuple):
-    """A covariance matrix's leading eigenvalues, greatest first, and their vectors as columns."""
-
-    variances: Floats
-    vectors: Floats
 
 
 def cross(left: csr_array, right: csr_array) -> Floats:
@@ -33,22 +26,23 @@ def cross(left: csr_array, right: csr_array) -> Floats:
     return product
 
 
-def exact_axes(covariance: Floats) -> Axes:
-    """The right singular vectors of the centred columns, found from their covariances."""
-    variances, vectors = np.linalg.eigh(covariance)
-    return Axes(variances[::-1].clip(min=0), vectors[:, ::-1])
+def randomised_axes(covariance: Floats, share: float, most: int, seed: int) -> Axes:
+    """`leading_axes` by subspace iteration (Halko, Martinsson and Tropp, 2011).
 
-
-def randomised_axes(covariance: Floats, rank: int, seed: int) -> Axes:
-    """The first `rank` axes by subspace iteration (Halko, Martinsson and Tropp, 2011)."""
-    size = len(covariance)
-    if 3 * (rank + OVERSAMPLING) > size:
-        return exact_axes(covariance)
-    basis = np.random.default_rng(seed).standard_normal((size, rank + OVERSAMPLING))
-    for _ in range(POWER_STEPS):
-        basis = np.linalg.qr(covariance @ basis).Q
-    variances, vectors = exact_axes(basis.T @ covariance @ basis)
-    return Axes(variances[:rank], basis @ vectors[:, :rank])
+    The rank doubles until the axes hold the share of the variance, so none of it is lost.
+    """
+    size, whole = len(covariance), np.trace(covariance)
+    rank = most if share == 1 else FIRST_RANK
+    while 3 * (rank + OVERSAMPLING) <= size:
+        basis = np.random.default_rng(seed).standard_normal((size, rank + OVERSAMPLING))
+        for _ in range(POWER_STEPS):
+            basis = np.linalg.qr(covariance @ basis).Q
+        projected = basis.T @ covariance @ basis
+        variances, vectors = leading_axes(projected, share, whole, min(rank, most))
+        if len(variances) == most or variances.sum() >= (share - NEGLIGIBLE_SHARE) * whole:
+            return Axes(variances, basis @ vectors)
+        rank *= 2
+    return leading_axes(covariance, share, whole, most)
 
 
 def fix_signs(vectors: Floats) -> Floats:

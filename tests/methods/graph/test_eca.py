@@ -25,15 +25,22 @@ def textbook_weights(columns, target, settings):
         joint = mutual_info_score(2 * columns[first] + columns[second], target) / prior
         return joint - alone[first] - alone[second]
 
+    def alike(first, second):
+        return round(abs(np.corrcoef(columns[first], columns[second])[0, 1]), 9)
+
+    kept = [
+        key
+        for key in ranked
+        if alone[key] > settings.threshold_a
+        or any(raised(key, other) > settings.threshold_b for other in ranked)
+    ]
     clusters = {}
-    for key in ranked:
-        if alone[key] > settings.threshold_a or any(
-            raised(key, other) > settings.threshold_b for other in ranked
-        ):
-            alike = {lead: np.corrcoef(columns[key], columns[lead])[0, 1] for lead in clusters}
-            leader = max(alike, key=lambda lead: round(alike[lead], 10), default=None)
-            joins = leader and alike[leader] > settings.threshold_c
-            clusters.setdefault(leader if joins else key, []).append(key)
+    for key in kept:
+        if all(alike(key, leader) <= settings.threshold_c for leader in clusters):
+            clusters[key] = [key]
+    for key in kept:
+        if key not in clusters:
+            clusters[max(clusters, key=lambda leader: alike(key, leader))].append(key)
     axes = []
     for members in clusters.values():
         values = np.column_stack([columns[key] for key in members])

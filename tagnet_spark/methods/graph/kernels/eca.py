@@ -9,6 +9,7 @@ import numpy as np
 from tagnet_spark.core.arrays import Codes, Floats, Longs
 from tagnet_spark.core.jit import kernel
 from tagnet_spark.core.top import insert_top_k, round_score
+from tagnet_spark.eca.kernels.clusters import add_leaders, leading_axes, no_clusters
 from tagnet_spark.eca.kernels.information import entropy, information
 from tagnet_spark.eca.kernels.pairs import PairCounts, Partners, credit
 from tagnet_spark.methods.graph.kernels.graph import Best, Graph, empty_scratch, members
@@ -16,6 +17,8 @@ from tagnet_spark.methods.neighbours.cosine import count_shared
 
 
 class Tuning(NamedTuple):
+    """ECA's four thresholds, and the ridge fit's setting."""
+
     a: float
     b: float
     c: float
@@ -130,7 +133,7 @@ def _weights(counts: PairCounts, kept: Longs, tuning: Tuning) -> Floats:
         for j, second in enumerate(kept):
             together = both[0, first, second] + both[1, first, second]
             covariance[i, j] = together - share * (single[second, 0] + single[second, 1])
-    loadings = _compress(covariance, _leaders(covariance, tuning.c), tuning.d)
+    loadings = _loadings(covariance, tuning)
     system = loadings @ covariance @ loadings.T
     for component in range(len(system)):
         system[component, component] += tuning.ridge * totals[0] * totals[1] / docs
@@ -138,44 +141,35 @@ def _weights(counts: PairCounts, kept: Longs, tuning: Tuning) -> Floats:
 
 
 @kernel
-def _leaders(covariance: Floats, threshold: float) -> Longs:
-    """Step 3: each group follows the stronger leader that it most resembles, or leads."""
-    leaders = np.arange(len(covariance))
-    for group in range(len(covariance)):
-        closest = threshold
-        for other in range(group):
-            if leaders[other] == other:
-                scale = np.sqrt(covariance[group, group] * covariance[other, other])
-                correlation = round_score(covariance[group, other] / scale)
-                if correlation > closest:
-                    leaders[group], closest = other, correlation
-    return leaders
-
-
-@kernel
-def _compress(covariance: Floats, leaders: Longs, share: float) -> Floats:
-    """Step 4: components by groups."""
-    count, width = len(leaders), 0
-    loadings, cluster = np.zeros((count, count)), np.empty(count, np.int64)
-    for leader in range(count):
-        size, unexplained = 0, 0.0
-        for group in range(leader, count):
-            if leaders[group] == leader:
-                cluster[size], size = group, size + 1
-                unexplained += share * covariance[group, group]
+def _loadings(covariance: Floats, tuning: Tuning) -> Floats:
+    """Steps 3 and 4: a row for each component, and a column for each group."""
+    count, width = len(covariance), 0
+    scales, correlations = np.empty(count), np.empty_like(covariance)
+    for i in range(count):
+        scales[i] = 1 / np.sqrt(covariance[i, i])
+    for i in range(count):
+        for j in range(count):
+            correlations[i, j] = covariance[i, j] * scales[i] * scales[j]
+    membership = no_clusters(count)
+    clusters = add_leaders(membership, 0, count, np.arange(count), correlations, tuning.c)
+    loadings, groups = np.zeros((count, count)), np.empty(count, np.int64)
+    for cluster in range(clusters):
+        size = 0
+        for group in range(count):
+            groups[size] = group
+            size += membership.cluster[group] == cluster
         if size == 1:
-            loadings[width, leader], width = 1, width + 1
-        elif size > 1:
-            own = np.empty((size, size))
+            loadings[width, groups[0]], width = 1, width + 1
+            continue
+        own, whole = np.empty((size, size)), 0.0
+        for i in range(size):
+            whole += covariance[groups[i], groups[i]]
+            for j in range(size):
+                own[i, j] = covariance[groups[i], groups[j]]
+        for axis in leading_axes(own, tuning.d, whole, size).vectors.T:
             for i in range(size):
-                for j in range(size):
-                    own[i, j] = covariance[cluster[i], cluster[j]]
-            variances, vectors = np.linalg.eigh(own)
-            for axis in range(size - 1, -1, -1):
-                if unexplained > 1e-9:
-                    for i in range(size):
-                        loadings[width, cluster[i]] = vectors[i, axis]
-                    unexplained, width = unexplained - variances[axis], width + 1
+                loadings[width, groups[i]] = axis[i]
+            width += 1
     return loadings[:width]
 
 
