@@ -4,20 +4,18 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from tagnet_spark.clean.settings import CleaningSettings
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.settings import load_settings
-from tagnet_spark.ingest.settings import InputSettings
+from tagnet_spark.methods.neighbours.settings import NeighbourSettings
 from tagnet_spark.methods.registry import METHODS
 from tagnet_spark.store.summary import Targets
-from tagnet_spark.workflows.settings import RunSettings, Settings
+from tagnet_spark.workflows.settings import Settings
 
 WHOLE_LIST = 1 << 30
 MAX_CELLS = 1000
 
-# All cells share one cleaned corpus, and are judged on whole lists.
-_FIXED = {"method", "top", *CleaningSettings.model_fields, *InputSettings.model_fields}
-_VARIABLE = [name for name in RunSettings.model_fields if name not in _FIXED]
+# An evaluation itself decides which lists are made, and how long they are.
+_FIXED = {"top", "min_group"}
 
 
 class Cell(NamedTuple):
@@ -52,15 +50,21 @@ def expand(settings: Settings) -> list[Cell]:
 
 def _variants(entry: str, settings: Settings) -> Iterator[tuple[str, Settings]]:
     method, *assignments = entry.split() or [""]
+    common = dict(load_settings(Settings, None, {**dict(settings), "method": method}))
+    own = METHODS[method].settings
+    variable = [name for name in own.model_fields if name not in _FIXED]
     axes: dict[str, list[str]] = {}
     for assignment in assignments:
         name, equals, values = assignment.partition("=")
         name = name.replace("-", "_")
-        if not equals or name not in _VARIABLE:
-            raise InputError(f"expected NAME=A/B/C, with NAME one of {', '.join(_VARIABLE)}")
+        if not equals or name not in variable:
+            cause = f"`{method}` ignores {name} here" if equals else "expected NAME=A/B/C"
+            raise InputError(f"{cause}; its grid can vary {', '.join(variable) or 'nothing'}")
         axes.setdefault(name, []).extend(values.split("/"))
+    # A list from k neighbours ends by itself. The others would go on through the whole corpus.
+    top = WHOLE_LIST if issubclass(own, NeighbourSettings) else settings.cutoff
     for choice in product(*axes.values()):
         chosen = dict(zip(axes, choice, strict=True))
-        variant = load_settings(Settings, None, {**dict(settings), "method": method, **chosen})
+        variant = load_settings(Settings, None, common | chosen)
         label = " ".join([method, *(f"{name}={value}" for name, value in chosen.items())])
-        yield label, variant.model_copy(update={"top": WHOLE_LIST})
+        yield label, variant.model_copy(update={"top": top})
