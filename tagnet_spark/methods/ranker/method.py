@@ -1,12 +1,12 @@
 """`ranker`: retrieve candidates from the unpruned corpus, and rank them as the corpus teaches.
 
-Three tasks each read the whole corpus in compact form: one indexes it, and two train. Then one task
+Two tasks each read the whole corpus in compact form: one indexes it, and one trains. Then one task
 per core receives the result, and streams its share of the lists.
 """
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +26,7 @@ from tagnet_spark.methods.ranker.kernels.index import build_index
 from tagnet_spark.methods.ranker.kernels.queries import group_keys, library_keys, queries_for
 from tagnet_spark.methods.ranker.kernels.ranking import Ranker, rank
 from tagnet_spark.methods.ranker.kernels.table import suggestions_table
-from tagnet_spark.methods.ranker.kernels.training import ListKind, train
+from tagnet_spark.methods.ranker.kernels.training import train
 from tagnet_spark.methods.ranker.kernels.workspace import new_workspace
 from tagnet_spark.methods.ranker.pieces import Assembly, Piece, cut
 from tagnet_spark.methods.ranker.settings import RankerSettings
@@ -52,7 +52,7 @@ class RankerMethod:
         self, corpora: Corpora, settings: RankerSettings, wanted: RDD[Longs] | None = None
     ) -> Recommendations:
         corpus, sc = corpora.unpruned, corpora.unpruned.rows.context
-        jobs = [*get_args(ListKind), None]
+        jobs = [True, False]
         pieces = keep(sweep(sc.parallelize(jobs, len(jobs)), corpus.rows, _prepare))
         pages = keep(corpus.vocabulary.mapPartitionsWithIndex(_pages))
         parcels: RDD[_Parcel] = sc.union([pieces, pages, *([] if wanted is None else [wanted])])
@@ -69,12 +69,12 @@ class RankerMethod:
         return Recommendations(sweep(shares, parcels, partial(_tables, settings)), save)
 
 
-def _prepare(kind: ListKind | None, blocks: Iterator[Rows]) -> Iterator[Piece]:
-    """The networks for one kind of list or, for none, the index."""
+def _prepare(trains: bool, blocks: Iterator[Rows]) -> Iterator[Piece]:
+    """The networks, or else the index."""
     corpus, numbering = compact(blocks)
     effort = effort_for(corpus)
-    if kind:
-        return cut(flatten(train(corpus, effort, kind), f"ranker.for_{kind}"))
+    if trains:
+        return cut(flatten(train(corpus, effort), "ranker.networks"))
     index = build_index(corpus, effort)
     return cut([*flatten(index, "ranker.indexed"), *flatten(numbering, "numbering")])
 

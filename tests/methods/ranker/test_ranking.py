@@ -43,7 +43,7 @@ def world(request):
     effort, dated, learnt = request.param
     corpus = corpus_of(random_rows(3, dated=dated))
     networks = (random_network(),) * learnt
-    return Ranker(build_index(corpus, effort), networks, networks), corpus, all_keys(corpus)
+    return Ranker(build_index(corpus, effort), networks), corpus, all_keys(corpus)
 
 
 def test_a_whole_list_has_everything_but_the_library_and_starts_with_any_shorter_one(world):
@@ -102,7 +102,7 @@ def test_signals_agree_with_their_definitions():
     found = shortlist(index, new_workspace(index), queries_for(corpus, keys))
     assert found.signals.min() >= 0
     assert found.signals.max(axis=(0, 1)).nonzero()[0].tolist() == [
-        signal for signal in Signal if signal != Signal.QUERY_ANONYMOUS
+        signal for signal in Signal if signal not in (Signal.QUERY_ANONYMOUS, Signal.PROPOSED)
     ]
 
     def cosine(left, right):
@@ -165,7 +165,7 @@ def test_diffusion_equals_dense_matrix_powers():
 
 def first_list(posts, top=3):
     corpus = corpus_of(rows_of(posts))
-    ranker = Ranker(build_index(corpus, SMALL), (), ())
+    ranker = Ranker(build_index(corpus, SMALL), ())
     return lists(ranker, queries_for(corpus, all_keys(corpus)[:1]), top)[0]
 
 

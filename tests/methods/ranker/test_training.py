@@ -7,16 +7,17 @@ from tagnet_spark.corpus.rows import NO_TIME, UNTAGGED
 from tagnet_spark.methods.ranker.kernels import network, training
 from tagnet_spark.methods.ranker.kernels.corpus import owners
 from tagnet_spark.methods.ranker.kernels.index import build_index
-from tagnet_spark.methods.ranker.kernels.queries import group_keys
+from tagnet_spark.methods.ranker.kernels.queries import queries_for
 from tagnet_spark.methods.ranker.kernels.ranking import Ranker, rank
+from tagnet_spark.methods.ranker.kernels.splits import plan_split, remainder
 from tagnet_spark.methods.ranker.kernels.workspace import new_workspace
 from tests.methods.ranker.worlds import SMALL, corpus_of, holdings, pairs, random_rows, rows_of
 
 
 def split_of(corpus, seed=0):
-    rng, keys = np.random.default_rng(seed), group_keys(corpus, 4)
-    keys = keys[np.unique(keys >> 32, return_index=True)[1]]
-    return keys, training.hide(corpus, keys, rng)
+    split = plan_split(corpus, SMALL, seed)
+    rest = remainder(corpus, split)
+    return split, rest, queries_for(rest, split.keys)
 
 
 def test_gradients_agree_with_finite_differences():
@@ -42,34 +43,18 @@ def test_gradients_agree_with_finite_differences():
 
 def test_half_of_each_target_is_hidden_and_its_owner_has_no_trace_of_it():
     corpus = corpus_of(random_rows(0))
-    keys, split = split_of(corpus)
-    before, after = holdings(corpus), holdings(split.corpus)
-    for at, (user, tag) in enumerate(pairs(keys)):
-        hidden = set(split.hidden.take(np.array([at])).items.tolist())
-        asked = set(split.queries.docs.take(np.array([at])).items.tolist())
+    split, rest, queries = split_of(corpus)
+    before, after = holdings(corpus), holdings(rest)
+    for at, (user, tag) in enumerate(pairs(split.keys)):
+        hidden = set(split.answers.take(np.array([at])).items.tolist())
+        asked = set(queries.docs.take(np.array([at])).items.tolist())
         assert len(hidden) == len(before[user, tag]) // 2
         assert asked == before[user, tag] - hidden
         assert all(after[key] == docs - hidden for key, docs in before.items() if key[0] == user)
 
 
-def test_some_targets_lose_their_newest_posts(monkeypatch):
-    monkeypatch.setattr(training, "NEWEST_SHARE", 1)
-    corpus = corpus_of(rows_of((0, 0, doc, (10 - doc) * 10**6) for doc in range(6)))
-    assert split_of(corpus)[1].hidden.items.tolist() == [0, 1, 2]
-
-
-def test_targets_take_turns_and_none_is_overused():
-    keys = pack(np.array([0, 0, 0, 1, 2]), np.array([0, 1, 2, 0, 0]))
-    late = np.array([False, True, False, False, False])
-    rounds = list(training.take_turns(keys, late, 2, np.random.default_rng(0)))
-    assert all(len(set(chosen >> 32)) == len(chosen) <= 2 for chosen in rounds)
-    assert keys[1] not in np.concatenate(rounds[:2])
-    uses = np.unique(np.concatenate(rounds), return_counts=True)[1]
-    assert uses.tolist() == (training.REUSES - late).tolist()
-
-
 def test_a_corpus_too_small_to_learn_from_gets_no_network():
-    assert training.train(corpus_of(random_rows(0)), SMALL, "groups") == ()
+    assert training.train(corpus_of(random_rows(0)), SMALL) == ()
 
 
 def test_the_network_learns_what_the_blend_cannot_know():
@@ -80,16 +65,16 @@ def test_the_network_learns_what_the_blend_cannot_know():
             posts.append((user, 0, doc, (doc + 1) * 10**11))
         posts += [(user, 1, doc, NO_TIME) for doc in 300 + rng.choice(20, 6, replace=False)]
         posts.append((user, UNTAGGED, 320 + user, NO_TIME))
-    _, split = split_of(corpus_of(rows_of(posts)))
+    split, rest, queries = split_of(corpus_of(rows_of(posts)))
     index, networks = (
-        build_index(split.corpus, SMALL),
-        training.train(split.corpus, SMALL, "groups"),
+        build_index(rest, SMALL),
+        training.train(rest, SMALL),
     )
 
     def hits(networks):
-        found = rank(Ranker(index, networks, ()), new_workspace(index), split.queries, 10)
-        answers = pack(owners(split.hidden.indptr), split.hidden.items)
+        found = rank(Ranker(index, networks), new_workspace(index), queries, 5)
+        answers = pack(owners(split.answers.indptr), split.answers.items)
         asked = pack(np.repeat(np.arange(len(found.sizes)), found.sizes), found.docs)
-        return np.count_nonzero(find(answers, asked) >= 0)
+        return np.count_nonzero((find(answers, asked) >= 0) & (queries.tag[asked >> 32] == 0))
 
     assert hits(networks) > 1.2 * hits(())

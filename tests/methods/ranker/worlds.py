@@ -10,7 +10,7 @@ from tagnet_spark.methods.ranker.kernels.corpus import compact
 from tagnet_spark.methods.ranker.kernels.effort import THOROUGH
 from tagnet_spark.methods.ranker.kernels.queries import group_keys, library_keys
 
-SMALL = THOROUGH._replace(candidates=40, examples=1000, epochs=6, networks=1)
+SMALL = THOROUGH._replace(candidates=40, halvings=8, cuts=2, examples=3000, epochs=6, networks=1)
 TIGHT = SMALL._replace(fan_out=3, profile_tags=2, seeds=2, votes=32, diffuses=0)
 """Every cap is met."""
 

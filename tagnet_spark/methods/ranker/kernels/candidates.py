@@ -6,6 +6,7 @@ Voters go strongest first, and a candidate's reason is the first voter that name
 import numpy as np
 from numpy import float32 as f32
 
+from tagnet_spark.core.arrays import Codes
 from tagnet_spark.core.jit import prefetch, step
 from tagnet_spark.methods.ranker.kernels.accumulator import enter, order, prefetch_rows
 from tagnet_spark.methods.ranker.kernels.corpus import UNDATED, Float32s
@@ -27,6 +28,8 @@ FEWEST_VOTERS = 4
 """No one neighbour casts more than this part of the votes."""
 WIDEST_SESSION = 16
 RELATED_TAGS = 16
+HALF_VOTE_RANK = 30
+"""A source's proposal of this rank has half the vote of its first."""
 
 
 @step
@@ -171,6 +174,18 @@ def from_library(library: Search, count: int, search: Search) -> None:
         search.docs.sums[doc, Signal.LIBRARY_BLEND] = library.sorted.scores[row]
         reasons = library.reasons
         _explain(search, before, reasons[row, 0], reasons[row, 1], reasons[row, 2])
+
+
+@step
+def from_sources(proposed: Codes, search: Search) -> None:
+    """`proposed` has a row for each source."""
+    before = search.docs.last[0]
+    for source in range(len(proposed)):
+        for place, doc in enumerate(proposed[source]):
+            if doc != NONE:
+                vote = f32(1) / f32(place + HALF_VOTE_RANK)
+                search.docs.sums[enter(search.docs, doc), Signal.PROPOSED] += vote
+    _explain(search, before, NONE, NONE, NONE)
 
 
 @step

@@ -44,6 +44,7 @@ def fill_context(index: Index, work: Workspace, search: Search, query: Query) ->
     out[Signal.QUERY_SPAN] = span[1] - span[0]
     out[Signal.QUERY_AGE] = ERAS - span[1]
     if query.tag >= 0:
+        out[Signal.QUERY_TAGGED] = 1
         indptr = index.tag_groups.indptr
         out[Signal.QUERY_TAG_GROUPS] = indptr[query.tag + 1] - indptr[query.tag]
     for seed in query.seeds:

@@ -18,6 +18,10 @@ class Effort(NamedTuple):
     """Documents that the network scores."""
     diffuses: int
     """1 to walk the whole corpus for each list, which is the one step without a cap; or 0."""
+    halvings: int
+    """Training splits that hide a random part of some groups and libraries."""
+    cuts: int
+    """Training splits that hide all the posts after some time."""
     examples: int
     """Lists to learn from."""
     epochs: int
@@ -32,11 +36,13 @@ THOROUGH = Effort(
     votes=12_000,
     candidates=320,
     diffuses=1,
-    examples=16_000,
+    halvings=48,
+    cuts=10,
+    examples=24_000,
     epochs=5,
     networks=2,
 )
-MODERATE = THOROUGH._replace(diffuses=0)
+MODERATE = THOROUGH._replace(diffuses=0, halvings=2, cuts=1)
 QUICK = Effort(
     fan_out=96,
     profile_tags=16,
@@ -44,7 +50,9 @@ QUICK = Effort(
     votes=1800,
     candidates=144,
     diffuses=0,
-    examples=8000,
+    halvings=1,
+    cuts=1,
+    examples=16_000,
     epochs=8,
     networks=1,
 )

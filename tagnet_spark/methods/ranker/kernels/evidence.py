@@ -104,7 +104,7 @@ def add_holders(index: Index, work: Workspace, search: Search, doc: int, out: Fl
         similar_eras += era * cosine
 
     # The holders may be a sample.
-    mean = f32(1) / f32(end - start)
+    mean = f32(1) / f32(max(1, end - start))
     scale = index.doc_facts[doc, HOLDERS] * mean
     out[Signal.USER_WALK] = walk * scale
     out[Signal.USER_ODDS] = odds * scale

@@ -11,7 +11,7 @@ Tree = TypeVar("Tree")
 
 
 def flatten(tree: Any, path: str) -> Iterator[tuple[str, NDArray[Any]]]:
-    """Each array or integer under a dotted path, such as `ranker.for_groups.0.floors`."""
+    """Each array or integer under a dotted path, such as `ranker.networks.0.floors`."""
     if isinstance(tree, tuple):
         for field, branch in zip(getattr(tree, "_fields", count()), tree, strict=False):
             yield from flatten(branch, f"{path}.{field}")

@@ -46,6 +46,12 @@ class Examples(NamedTuple):
     weight: Float32s
     """How much a hidden candidate matters, or how many candidates another one stands for."""
 
+    def take(self, lists: Longs) -> "Examples":
+        starts, ends = self.indptr[lists], self.indptr[lists + 1]
+        rows = spans(starts, ends)
+        signals, hidden, weight = self.signals[rows], self.hidden[rows], self.weight[rows]
+        return Examples(offsets(ends - starts), signals, hidden, weight)
+
 
 def fit(examples: Examples, epochs: int, rng: np.random.Generator) -> Network:
     """AdamW (Loshchilov and Hutter, 2019), with a rate that falls to zero."""

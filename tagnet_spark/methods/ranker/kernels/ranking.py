@@ -1,11 +1,11 @@
 """From queries to finished lists."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from tagnet_spark.core.arrays import Codes, Longs, Mask
-from tagnet_spark.corpus.rows import UNTAGGED
+from tagnet_spark.core.arrays import Codes, Longs
 from tagnet_spark.methods.ranker.kernels.candidates import NONE
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s
 from tagnet_spark.methods.ranker.kernels.index import Index
@@ -13,6 +13,7 @@ from tagnet_spark.methods.ranker.kernels.network import Network, one_thread
 from tagnet_spark.methods.ranker.kernels.queries import Queries
 from tagnet_spark.methods.ranker.kernels.shortlist import Shortlists, shortlist
 from tagnet_spark.methods.ranker.kernels.signals import Signal
+from tagnet_spark.methods.ranker.kernels.sources import Source
 from tagnet_spark.methods.ranker.kernels.workspace import Workspace
 
 BATCH_CANDIDATES = 1 << 16
@@ -22,8 +23,7 @@ CACHED_CANDIDATES = 1 << 10
 
 class Ranker(NamedTuple):
     indexed: Index
-    for_groups: tuple[Network, ...]
-    for_libraries: tuple[Network, ...]
+    networks: tuple[Network, ...]
     """Where there is no network, the fixed blend decides."""
 
 
@@ -37,30 +37,35 @@ class Suggestions(NamedTuple):
     reasons: Codes
 
 
-def rank(ranker: Ranker, work: Workspace, queries: Queries, top: int) -> Suggestions:
-    top, count = min(top, len(ranker.indexed.popular)), len(queries.owner)
+def rank(
+    ranker: Ranker, work: Workspace, queries: Queries, top: int, sources: Sequence[Source] = ()
+) -> Suggestions:
+    top, count = min(top, ranker.indexed.corpus.docs), len(queries.owner)
     step = max(1, BATCH_CANDIDATES // max(top, ranker.indexed.effort.candidates))
     parts = []
     for start in range(0, count, step):
         batch = queries.take(np.arange(start, min(count, start + step)))
-        found = shortlist(ranker.indexed, work, batch, top)
+        found = shortlist(ranker.indexed, work, batch, top, sources)
         with one_thread():
-            odds = _odds(ranker, batch.tag == UNTAGGED, found.signals)
+            odds = _odds(ranker.networks, found)
         parts.append(_best(found, odds, top))
     return Suggestions(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _odds(ranker: Ranker, untagged: Mask, signals: Float32s) -> Float32s:
-    popularity = signals[..., Signal.POPULARITY_HOLDERS]
-    logits = np.log(signals[..., Signal.BLEND] + 1e-7 * (popularity + 1) / (popularity + 2))
-    step = max(1, CACHED_CANDIDATES // signals.shape[1])
-    for networks, which in ((ranker.for_groups, ~untagged), (ranker.for_libraries, untagged)):
-        lists = np.flatnonzero(which)
-        for start in range(0, len(lists) if networks else 0, step):
-            some = lists[start : start + step]
-            logits[some] = sum(network.score(signals[some]) for network in networks) / len(networks)
-    # A place that is empty has no holders. Its odds are the lowest, yet above zero.
-    logits[popularity == 0] = -1e30
+def _odds(networks: tuple[Network, ...], found: Shortlists) -> Float32s:
+    signals = found.signals
+    if networks:
+        step = max(1, CACHED_CANDIDATES // signals.shape[1])
+        logits = np.zeros(signals.shape[:2], dtype=np.float32)
+        for start in range(0, len(signals), step):
+            for network in networks:
+                logits[start : start + step] += network.score(signals[start : start + step])
+        logits /= len(networks)
+    else:
+        popularity = signals[..., Signal.POPULARITY_HOLDERS]
+        logits = np.log(signals[..., Signal.BLEND] + 1e-7 * (popularity + 1) / (popularity + 2))
+    # An empty place gets the lowest odds, yet above zero.
+    logits[found.docs[:, : signals.shape[1]] == NONE] = -1e30
     odds: Float32s = np.exp((logits - logits.max(axis=1, keepdims=True)).clip(min=-60))
     return odds
 

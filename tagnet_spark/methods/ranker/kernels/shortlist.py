@@ -1,5 +1,6 @@
 """Each query's best candidates, with their signals and reasons."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,13 +9,14 @@ from tagnet_spark.core.arrays import Codes
 from tagnet_spark.core.jit import entry, step
 from tagnet_spark.corpus.rows import UNTAGGED
 from tagnet_spark.methods.ranker.kernels import candidates, context, evidence, neighbours
-from tagnet_spark.methods.ranker.kernels.accumulator import BARRED, clear
+from tagnet_spark.methods.ranker.kernels.accumulator import BARRED, clear, enter
 from tagnet_spark.methods.ranker.kernels.candidates import NONE, stride
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s
 from tagnet_spark.methods.ranker.kernels.diffusion import diffuse
 from tagnet_spark.methods.ranker.kernels.index import Index
 from tagnet_spark.methods.ranker.kernels.queries import Queries
-from tagnet_spark.methods.ranker.kernels.signals import SIGNALS, Signal
+from tagnet_spark.methods.ranker.kernels.signals import FINDING, SIGNALS, Signal
+from tagnet_spark.methods.ranker.kernels.sources import Source
 from tagnet_spark.methods.ranker.kernels.workspace import Query, Search, Workspace
 
 LIBRARY_SEEDS = 8
@@ -33,23 +35,36 @@ class Shortlists(NamedTuple):
     """For the first `Effort.candidates` of them."""
 
 
-def shortlist(index: Index, work: Workspace, queries: Queries, length: int = 0) -> Shortlists:
+def shortlist(
+    index: Index, work: Workspace, queries: Queries, length: int = 0, sources: Sequence[Source] = ()
+) -> Shortlists:
     """A longer shortlist starts with the shorter one."""
     count, scored = len(queries.owner), index.effort.candidates
-    length = max(length, scored)
+    length, width = max(length, scored), SIGNALS + sum(source.signals for source in sources)
     found = Shortlists(
         np.full((count, length), NONE, dtype=np.int32),
         np.full((count, length, 3), NONE, dtype=np.int32),
-        np.zeros((count, scored, SIGNALS), dtype=np.float32),
+        np.zeros((count, scored, width), dtype=np.float32),
     )
-    _shortlist(index, work, queries, found)
+    proposed = np.full((count, len(sources), scored), NONE, dtype=np.int32)
+    for number, source in enumerate(sources):
+        docs = source.propose(queries, scored)
+        proposed[:, number, : docs.shape[1]] = docs
+    _shortlist(index, work, queries, proposed, found)
+
+    docs, column = found.docs[:, :scored], SIGNALS
     if index.effort.diffuses:
-        diffuse(index.graphs, index.corpus, queries, found.docs[:, :scored], found.signals)
+        diffuse(index.graphs, index.corpus, queries, docs, found.signals)
+    for source in sources:
+        found.signals[..., column : column + source.signals] = source.describe(queries, docs)
+        column += source.signals
     return found
 
 
 @entry
-def _shortlist(index: Index, work: Workspace, queries: Queries, found: Shortlists) -> None:
+def _shortlist(
+    index: Index, work: Workspace, queries: Queries, proposed: Codes, found: Shortlists
+) -> None:
     """Leaves no document marked, so a workspace serves any number of calls."""
     corpus, effort, count = index.corpus, index.effort, len(queries.owner)
     for number in range(count):
@@ -64,17 +79,20 @@ def _shortlist(index: Index, work: Workspace, queries: Queries, found: Shortlist
             votes = LIBRARY_VOTES * effort.votes
             overall = Query(owner, anonymous, np.int64(UNTAGGED), seeds, len(library), votes, 0)
             _search(index, work, work.library, overall)
+            candidates.blend(work.library)
 
+        _bar_unsaved(work, docs, BARRED)
         if tag == UNTAGGED and (anonymous or _is_library(work, docs, len(library))):
-            search, query = work.library, overall
+            search, query = _copy_of_library(work), overall
         else:
             search = work.query
             seeds = docs[:: stride(len(docs), effort.seeds)]
             query = Query(
                 owner, anonymous, tag, seeds, len(library), effort.votes, effort.candidates
             )
-            _bar_unsaved(work, docs, BARRED)
             _search(index, work, search, query)
+        candidates.from_sources(proposed[number], search)
+        candidates.blend(search)
         _list(index, search, found.docs[number], found.reasons[number])
         context.fill_calendar(index, work, query)
         context.fill_context(index, work, search, query)
@@ -123,6 +141,21 @@ def _is_library(work: Workspace, docs: Codes, library_size: int) -> bool:
 
 
 @step
+def _copy_of_library(work: Workspace) -> Search:
+    """The owner's other queries need the library's candidates as they are."""
+    found, own = work.library, work.query
+    rows = found.docs.last[0] + 1
+    for row in range(1, rows):
+        enter(own.docs, found.docs.keys[row])
+        for part in range(3):
+            own.reasons[row, part] = found.reasons[row, part]
+    for signal in range(FINDING):
+        for row in range(rows):
+            own.docs.sums[row, signal] = found.docs.sums[row, signal]
+    return Search(found.groups, found.users, found.tags, own.docs, own.reasons, own.sorted)
+
+
+@step
 def _search(index: Index, work: Workspace, search: Search, query: Query) -> None:
     neighbours.find_groups(index, query, search.groups)
     neighbours.find_users(index, work, query, search.users)
@@ -132,7 +165,6 @@ def _search(index: Index, work: Workspace, search: Search, query: Query) -> None
     candidates.from_sessions(index, query, search)
     candidates.from_library(work.library, query.borrowed, search)
     candidates.from_tags(index, query, search)
-    candidates.blend(search)
 
 
 @step

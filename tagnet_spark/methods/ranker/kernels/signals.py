@@ -28,6 +28,7 @@ class Signal(IntEnum):
     SESSION_NEAR_IN_TIME = auto()
     SESSION_OF_SIMILAR_USER = auto()
     USER_NEAREST = auto()
+    PROPOSED = auto()  # by the sources, and the higher the earlier
     # The candidate's standing in the owner's overall list.
     LIBRARY_BLEND = auto()
 
@@ -74,6 +75,7 @@ class Signal(IntEnum):
     QUERY_SIZE = auto()
     QUERY_LIBRARY_SIZE = auto()
     QUERY_ANONYMOUS = auto()
+    QUERY_TAGGED = auto()
     QUERY_TAG_GROUPS = auto()
     QUERY_TAG_SHARED = auto()  # the share of seeds that others file under the same tag
     QUERY_TAG_AGREEMENT = auto()
@@ -101,6 +103,7 @@ _BLEND = {
     Signal.SESSION_NEAR_IN_ORDER: 0.3,
     Signal.SESSION_OF_SIMILAR_USER: 0.3,
     Signal.USER_NEAREST: 0.4,
+    Signal.PROPOSED: 0.6,
     Signal.LIBRARY_BLEND: 0.4,
 }
 BLEND_WEIGHTS = np.array([_BLEND.get(signal, 0) for signal in Signal][:FINDING], dtype=np.float32)

@@ -1,0 +1,24 @@
+"""Candidates and signals that are worked out in numpy, for a batch of queries at a time."""
+
+from typing import Protocol
+
+from tagnet_spark.core.arrays import Codes
+from tagnet_spark.methods.ranker.kernels.corpus import Float32s
+from tagnet_spark.methods.ranker.kernels.queries import Queries
+
+
+class Source(Protocol):
+    """A query's results must not depend on the other queries of its batch."""
+
+    @property
+    def signals(self) -> int:
+        """How many signals it adds. They follow those of `Signal`, in the order of the sources."""
+
+    def propose(self, queries: Queries, count: int) -> Codes:
+        """A row of at most `count` documents for each query, best first and padded with `NONE`.
+
+        They vote in the blend by their rank. Those that the owner has are dropped.
+        """
+
+    def describe(self, queries: Queries, docs: Codes) -> Float32s:
+        """The signals of each query's row of `docs`, none negative. `docs` may hold `NONE`."""

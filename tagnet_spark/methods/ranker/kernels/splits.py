@@ -1,0 +1,151 @@
+"""Which posts to hide, so that the ranker can learn to find them again.
+
+There are two kinds of split. One hides a random part of some groups and libraries, and teaches what
+belongs together. The other cuts the whole corpus at an earlier time, and teaches what comes next.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tagnet_spark.core.arrays import Longs, Mask, find, pack, run_bounds, spans, unpack
+from tagnet_spark.corpus.sets import Sets
+from tagnet_spark.methods.ranker.kernels.corpus import (
+    UNDATED,
+    CompactCorpus,
+    offsets,
+    owners,
+    without,
+)
+from tagnet_spark.methods.ranker.kernels.effort import Effort
+from tagnet_spark.methods.ranker.kernels.queries import group_keys, library_keys, queries_for
+
+NO_CUT = 2**32
+SMALLEST_TARGET = 3
+FULL_TARGET = 8
+"""A group is drawn as a target in proportion to its size, up to this size."""
+LIBRARY_SHARE, UNTAGGED_LIBRARY_SHARE = 0.15, 0.5
+"""The chance that a user's target is their library, if they have groups and if they have none."""
+REUSES = 8
+"""A target that is split more often than this is learnt by heart."""
+ANONYMOUS_SHARE = 0.05
+"""The targets that are asked for without their owner, as `suggest` may be."""
+
+HORIZON = 0.1
+"""The share of the posts before a cut that is looked ahead after it."""
+EARLIEST_CUT = 0.4
+GROUPS_AFTER_CUT = 8
+"""The most groups of one user that are targets of one cut."""
+FUTURE_SHARE = 0.25
+"""The share of the examples that may come from cuts."""
+
+
+class Split(NamedTuple):
+    hidden: Longs
+    """The positions of the hidden posts, ascending."""
+    cut: int
+    """Posts from this time on are hidden too."""
+    keys: Longs
+    """The targets, as ascending (user, tag)."""
+    answers: Sets
+    anonymous: Mask
+
+
+def split_count(effort: Effort) -> int:
+    return effort.halvings + effort.cuts
+
+
+def plan_split(corpus: CompactCorpus, effort: Effort, number: int) -> Split:
+    """Each split is a function of its number alone, so any task can make it."""
+    rng = np.random.default_rng(number)
+    if number >= effort.halvings:
+        most = int(FUTURE_SHARE * effort.examples / effort.cuts)
+        latest = 1 / (1 + HORIZON)
+        share = latest - (latest - EARLIEST_CUT) * (number - effort.halvings) / effort.cuts
+        return _cut(corpus, share, most, rng)
+    most = int((1 - FUTURE_SHARE * (effort.cuts > 0)) * effort.examples / effort.halvings)
+    return _halve(corpus, _sample(_draw_targets(corpus, effort.halvings, rng), most, rng), rng)
+
+
+def remainder(corpus: CompactCorpus, split: Split) -> CompactCorpus:
+    """Nothing about the hidden posts, not even a count, may be left in what is indexed."""
+    hidden = corpus.post_time > split.cut - 1
+    hidden[split.hidden] = True
+    return without(corpus, hidden)
+
+
+def _draw_targets(corpus: CompactCorpus, rounds: int, rng: np.random.Generator) -> Longs:
+    """At most one target for each user."""
+    sizes = corpus.groups.sizes()
+    groups = np.flatnonzero(sizes >= SMALLEST_TARGET)
+    user, weight = corpus.group_user[groups], sizes[groups].clip(max=FULL_TARGET) ** 2
+    bounds = run_bounds(user)
+    drawn = groups[np.lexsort((rng.exponential(size=len(groups)) / weight, user))[bounds[:-1]]]
+    choices = np.bincount(user, minlength=len(corpus.timeline) - 1)
+
+    libraries = library_keys(corpus, SMALLEST_TARGET)
+    share = np.where(choices[libraries >> 32], LIBRARY_SHARE, UNTAGGED_LIBRARY_SHARE)
+    libraries = libraries[rng.random(len(libraries)) < share.clip(max=REUSES / rounds)]
+    user = corpus.group_user[drawn]
+    due = rng.random(len(drawn)) * rounds < REUSES * choices[user]
+    drawn = drawn[due & (find(libraries >> 32, user) < 0)]
+    return np.sort(np.append(libraries, pack(corpus.group_user[drawn], corpus.group_tag[drawn])))
+
+
+def _halve(corpus: CompactCorpus, keys: Longs, rng: np.random.Generator) -> Split:
+    target, posts = _posts(corpus, keys)
+    sizes = np.bincount(target, minlength=len(keys))
+    firsts = offsets(sizes)[:-1]
+    chosen = np.lexsort((rng.random(len(posts)), target))[spans(firsts, firsts + sizes // 2)]
+    answers = _answers(corpus, target[chosen], posts[chosen], len(keys))
+    anonymous = rng.random(len(keys)) < ANONYMOUS_SHARE
+    return Split(np.sort(posts[chosen]), NO_CUT, keys, answers, anonymous)
+
+
+def _cut(corpus: CompactCorpus, share: float, most: int, rng: np.random.Generator) -> Split:
+    """The targets are the groups and libraries that grew soon after the cut."""
+    times = corpus.post_time
+    dated = times[times != UNDATED] if times.any() else np.ones(1, times.dtype)
+    start, end = np.quantile(dated, [share, min(1, share * (1 + HORIZON))], method="lower")
+    soon = (times >= start) & (times <= end)
+    active = np.zeros(len(corpus.timeline) - 1, dtype=np.bool_)
+    active[np.searchsorted(corpus.timeline, np.flatnonzero(soon), side="right") - 1] = True
+    active &= times[corpus.timeline[:-1].clip(max=len(times) - 1)] < start
+    keys = np.sort(np.append(group_keys(corpus, SMALLEST_TARGET), library_keys(corpus, 2)))
+    keys = keys[find(_sample(np.flatnonzero(active), most, rng), keys >> 32) >= 0]
+
+    target, posts = _posts(corpus, keys)
+    before = np.bincount(target[times[posts] < start], minlength=len(keys))
+    target, posts = target[soon[posts]], posts[soon[posts]]
+    answers = _answers(corpus, target, posts, len(keys))
+    user, tag = unpack(keys)
+    grown = np.flatnonzero((answers.sizes() > 0) & (before >= np.where(tag < 0, 1, 2)))
+    grown = grown[np.lexsort((rng.random(len(grown)), tag[grown] >= 0, user[grown]))]
+    bounds = run_bounds(user[grown])
+    ends = np.minimum(bounds[1:], bounds[:-1] + 1 + GROUPS_AFTER_CUT)
+    grown = _sample(np.sort(grown[spans(bounds[:-1], ends)]), most, rng)
+    nobody = np.zeros(len(grown), dtype=np.bool_)
+    return Split(np.zeros(0, np.int64), int(start), keys[grown], answers.take(grown), nobody)
+
+
+def _posts(corpus: CompactCorpus, keys: Longs) -> tuple[Longs, Longs]:
+    """The posts of each key's group or library, as (key's position, post) pairs."""
+    if not len(keys):
+        return keys, keys
+    user, docs = unpack(keys)[0], queries_for(corpus, keys).docs
+    users = user[run_bounds(user)[:-1]]
+    starts, ends = corpus.timeline[users], corpus.timeline[users + 1]
+    posts = spans(starts, ends)
+    saved = pack(np.repeat(users, ends - starts), corpus.post_doc[posts])
+    order, target = np.argsort(saved), owners(docs.indptr).astype(np.int64)
+    return target, posts[order[np.searchsorted(saved[order], pack(user[target], docs.items))]]
+
+
+def _answers(corpus: CompactCorpus, target: Longs, posts: Longs, count: int) -> Sets:
+    docs = unpack(np.sort(pack(target, corpus.post_doc[posts])))[1]
+    return Sets(offsets(np.bincount(target, minlength=count)), docs)
+
+
+def _sample(values: Longs, most: int, rng: np.random.Generator) -> Longs:
+    """At most so many, in their order."""
+    return values[np.sort(rng.permutation(len(values))[:most])]
