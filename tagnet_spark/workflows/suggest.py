@@ -97,13 +97,8 @@ class Suggester:
                 len(unknown) > NAMED_IN_ERRORS
             )
             raise InputError(f"{self.run.folder}: has none of these documents: {named}")
-        query = Queries(
-            np.array([owner], dtype=np.int32),
-            np.array([owner == NOBODY]),
-            np.array([tag], dtype=np.int32),
-            Sets(np.array([0, len(known)]), known),
-        )
-        return query, unknown
+        query = queries_for(self._ranker.indexed.corpus, pack(np.array([owner]), np.array([tag])))
+        return query._replace(docs=Sets(np.array([0, len(known)]), known)), unknown
 
 
 def _code(ids: pa.Array, name: str) -> int:

@@ -5,7 +5,6 @@ import pytest
 from sklearn.preprocessing import normalize
 
 from tagnet_spark.corpus.rows import UNTAGGED
-from tagnet_spark.methods.ranker.kernels import index as indexing
 from tagnet_spark.methods.ranker.kernels.corpus import compact, owners, without
 from tagnet_spark.methods.ranker.kernels.flat import flatten, unflatten
 from tagnet_spark.methods.ranker.kernels.index import Index, build_index
@@ -40,15 +39,14 @@ def test_a_hidden_post_leaves_all_of_its_owners_groups_and_no_one_elses():
     corpus = corpus_of(random_rows(0))
     hidden = np.random.default_rng(0).random(len(corpus.post_doc)) < 0.3
     gone = set(zip(owners(corpus.timeline)[hidden], corpus.post_doc[hidden], strict=True))
-    assert holdings(without(corpus, hidden)) == {
+    assert holdings(without(corpus, np.flatnonzero(hidden))) == {
         key: {doc for doc in docs if (key[0], doc) not in gone}
         for key, docs in holdings(corpus).items()
     }
 
 
 @pytest.mark.parametrize("effort", [SMALL, TIGHT])
-def test_look_ups_agree_with_a_plain_search_up_to_their_caps(effort, monkeypatch):
-    monkeypatch.setattr(indexing, "BAND_ENTRIES", 16)
+def test_look_ups_agree_with_a_plain_search_up_to_their_caps(effort):
     corpus = corpus_of(random_rows(1))
     index, held = build_index(corpus, effort), holdings(corpus)
     groups = [(key, docs) for key, docs in held.items() if key[1] != UNTAGGED]
@@ -56,7 +54,7 @@ def test_look_ups_agree_with_a_plain_search_up_to_their_caps(effort, monkeypatch
     counts = np.zeros((corpus.docs, corpus.tags))
     for (_, tag), docs in groups:
         counts[list(docs), tag] += 1
-    profiles = normalize(counts * np.log1p(corpus.docs / np.count_nonzero(counts, axis=0)))
+    profiles = normalize(counts * np.log1p(len(corpus.post_doc) / counts.sum(axis=0)))
 
     for doc in range(corpus.docs):
         users = {user for (user, _), docs in held.items() if doc in docs}

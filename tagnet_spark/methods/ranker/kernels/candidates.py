@@ -45,7 +45,7 @@ def from_groups(index: Index, library: Search, query: Query, search: Search) -> 
         search.sorted.scores[row] = strength * f32(useful)
         prefetch(members, indptr[group])
 
-    seeds, left = f32(len(query.seeds)), query.votes
+    seeds, left = f32(max(1, len(query.seeds))), query.votes
     for row in search.sorted.rows[: order(search.sorted, groups)]:
         group, shared = groups.keys[row], groups.sums[row, SHARED]
         user, tag = corpus.group_user[group], corpus.group_tag[group]

@@ -20,10 +20,10 @@ def fill_calendar(index: Index, work: Workspace, query: Query) -> None:
     for spread in (by_era, by_season, later):
         for at in range(len(spread)):
             spread[at] = 0
-    first, last, share = ERAS, 0, f32(1 / len(query.seeds))
+    first, last, share = ERAS, 0, f32(1 / max(1, len(query.seeds)))
     for seed in query.seeds:
         if work.post_of[seed]:
-            era = index.post_era[work.post_of[seed] - 1]
+            era = work.era_of[seed]
             first, last = min(first, era), max(last, era)
             _blur(by_era, era, share)
             _blur(by_season, era >> SEASON_BITS, share)
@@ -36,7 +36,7 @@ def fill_calendar(index: Index, work: Workspace, query: Query) -> None:
 
 @step
 def fill_context(index: Index, work: Workspace, search: Search, query: Query) -> None:
-    out, span, share = work.context, work.calendar.span, 1 / len(query.seeds)
+    out, span, share = work.context, work.calendar.span, 1 / max(1, len(query.seeds))
     for signal in range(len(out)):
         out[signal] = 0
     out[Signal.QUERY_LIBRARY_SIZE] = query.library_size
@@ -48,14 +48,15 @@ def fill_context(index: Index, work: Workspace, search: Search, query: Query) ->
         indptr = index.tag_groups.indptr
         out[Signal.QUERY_TAG_GROUPS] = indptr[query.tag + 1] - indptr[query.tag]
     for seed in query.seeds:
-        holders, post = index.doc_facts[seed, HOLDERS], work.post_of[seed] - 1
-        others = max(0, _times_tagged(index, seed, query.tag) - (post >= 0))
+        holders, post = max(1, index.doc_facts[seed, HOLDERS]), work.post_of[seed] - 1
+        counted = post >= 0 and query.libraries.public[post]
+        others = max(0, _times_tagged(index, seed, query.tag) - counted)
         out[Signal.QUERY_TAG_SHARED] += share * (others > 0)
         out[Signal.QUERY_TAG_AGREEMENT] += share * others / holders
         out[Signal.QUERY_POPULARITY] += share * np.log(holders)
         out[Signal.QUERY_SINGLETS] += share * (holders == 1)
         if post >= 0:
-            lag = index.post_era[post] - index.doc_facts[seed, FIRST_ERA]
+            lag = max(0, work.era_of[seed] - index.doc_facts[seed, FIRST_ERA])
             out[Signal.QUERY_FIRST_TO_SAVE] += share * (lag == 0)
             out[Signal.QUERY_LAG] += share * np.log1p(lag)
 

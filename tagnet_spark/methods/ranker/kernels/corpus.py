@@ -11,35 +11,55 @@ from tagnet_spark.core.arrays import (
     Integers,
     Longs,
     Mask,
-    find,
-    pack,
     renumber,
     run_bounds,
     unpack,
 )
+from tagnet_spark.core.jit import entry
 from tagnet_spark.corpus.rows import NO_TIME, Rows
 from tagnet_spark.corpus.sets import Sets, by_group
 
 Float32s: TypeAlias = NDArray[np.float32]
+Hashes: TypeAlias = NDArray[np.uint32]
+Seconds: TypeAlias = NDArray[np.uint32]
 
 UNDATED = 0
 """The time of a post that has none."""
+NEVER = 2**32
+"""Later than any post."""
 
 
 class CompactCorpus(NamedTuple):
-    """Users, tags and documents are numbered from 0 without gaps, in the order of their ids."""
+    """The public posts. Users, tags and documents are numbered from 0 in the order of their ids.
+
+    A *part* of a corpus has the posts and groups of some consecutive users, with offsets from 0.
+    """
 
     timeline: Longs
     """User `u`'s posts are `timeline[u]:timeline[u + 1]`, oldest first."""
     post_doc: Codes
-    post_time: NDArray[np.uint32]
+    post_time: Seconds
     """Seconds since 1970."""
     groups: Sets
     """The documents of each tag group. Groups are in (user, tag) order."""
     group_user: Codes
     group_tag: Codes
-    tags: int
-    docs: int
+    user_hash: Hashes
+    """Samples are drawn by the hashes of ids, which stay the same when a new id shifts numbers."""
+    tag_hash: Hashes
+    doc_hash: Hashes
+
+    @property
+    def users(self) -> int:
+        return len(self.user_hash)
+
+    @property
+    def tags(self) -> int:
+        return len(self.tag_hash)
+
+    @property
+    def docs(self) -> int:
+        return len(self.doc_hash)
 
     def size(self) -> int:
         """About as many rows as went into it."""
@@ -48,6 +68,24 @@ class CompactCorpus(NamedTuple):
     def libraries(self) -> Sets:
         """Each user's documents, oldest first rather than in ascending order."""
         return Sets(self.timeline, self.post_doc)
+
+    def first_group(self, users: Integers) -> Longs:
+        """Where each user's groups start."""
+        # With another type of integer, numpy would copy the whole of `group_user`.
+        return np.searchsorted(self.group_user, users.astype(np.int32))
+
+
+class Band(NamedTuple):
+    """One of `bands` equal ranges of the users, of the tags and of the documents."""
+
+    number: int = 0
+    bands: int = 1
+
+    def of(self, total: int) -> slice:
+        return slice(total * self.number // self.bands, total * (self.number + 1) // self.bands)
+
+
+WHOLE = Band()
 
 
 class Numbering(NamedTuple):
@@ -59,38 +97,85 @@ class Numbering(NamedTuple):
 
 
 def compact(blocks: Iterable[Rows]) -> tuple[CompactCorpus, Numbering]:
-    """Join blocks that come in any order, holding only one of them as rows at a time."""
-    parts = sorted((_columns(rows) for rows in blocks if len(rows)), key=lambda part: part[0][0])
-    user, doc, time, keys, sizes, members = map(np.concatenate, zip(*parts, strict=True))
-    del parts
-    group_user, group_tag = unpack(keys)
-    users, user = renumber(user)
-    tags, group_tag = renumber(group_tag)
-    docs, doc = renumber(doc)
-    order = _by_time(user, doc, time)
-    groups = Sets(offsets(sizes), _positions(docs)[members])
-    posts = run_bounds(user), doc[order], time[order]
-    corpus = CompactCorpus(
-        *posts, groups, _positions(users)[group_user], group_tag, len(tags), len(docs)
-    )
-    return corpus, Numbering(users, tags, docs)
+    """A corpus from rows that fit in memory, with their codes standing in for ids."""
+    rows = Rows.concat(blocks).canonical()
+    numbering = Numbering(*(renumber(codes)[0] for codes in (rows.user, rows.tag, rows.doc)))
+    users, tags, docs = map(scramble, numbering)
+    rows = rows.renumbered()
+    part = compact_part(rows, users[rows.user] ^ docs[rows.doc])
+    return part._replace(user_hash=users, tag_hash=tags, doc_hash=docs), numbering
 
 
-def without(corpus: CompactCorpus, hidden: Mask) -> CompactCorpus:
-    """The corpus less some posts, which leave all of their owners' groups. Numbers stay."""
-    gone = pack(owners(corpus.timeline)[hidden], corpus.post_doc[hidden])
-    affected = np.zeros(corpus.docs, dtype=np.bool_)
-    affected[corpus.post_doc[hidden]] = True
-    suspects = np.flatnonzero(affected[corpus.groups.items])
-    user = corpus.group_user[np.searchsorted(corpus.groups.indptr, suspects, side="right") - 1]
-    stays = np.ones(len(corpus.groups.items), dtype=np.bool_)
-    stays[suspects] = find(np.sort(gone), pack(user, corpus.groups.items[suspects])) < 0
-    return corpus._replace(
-        timeline=shrink(corpus.timeline, ~hidden),
-        post_doc=corpus.post_doc[~hidden],
-        post_time=corpus.post_time[~hidden],
-        groups=Sets(shrink(corpus.groups.indptr, stays), corpus.groups.items[stays]),
+def compact_part(rows: Rows, post_hash: Hashes) -> CompactCorpus:
+    """The part that some canonical rows make, without the hashes of ids.
+
+    Posts of the same instant go by `post_hash`, so that the spelling of ids is never evidence.
+    """
+    by_post = np.argsort(rows.post)
+    first = run_bounds(rows.post[by_post])[:-1]
+    time = seconds(np.minimum.reduceat(rows.time[by_post], first))
+    posts = by_post[first]
+    user = rows.user[posts].astype(np.int64) << 32
+    order = np.argsort(user + scramble(post_hash[posts]), kind="stable")
+    order = order[np.argsort(user + time[order], kind="stable")]
+    keys, groups = by_group(rows)
+    timeline = run_bounds(user), rows.doc[posts[order]], time[order]
+    return CompactCorpus(*timeline, groups, *unpack(keys), *[np.empty(0, np.uint32)] * 3)
+
+
+def without(
+    corpus: CompactCorpus, hidden: Longs, cut: int = NEVER, band: Band = WHOLE
+) -> CompactCorpus:
+    """A band's part of the corpus, less some posts, which leave all of their owners' groups.
+
+    Those are the posts at the positions `hidden`, and all from the time `cut` on. Numbers stay.
+    """
+    users = band.of(corpus.users)
+    groups = slice(*corpus.first_group(np.array([users.start, users.stop])))
+    timeline, posts = rows_of(corpus.timeline, users)
+    indptr, members = rows_of(corpus.groups.indptr, groups)
+    doc, time = corpus.post_doc[posts], corpus.post_time[posts]
+    gone = time >= cut
+    gone[hidden[(posts.start <= hidden) & (hidden < posts.stop)] - posts.start] = True
+
+    items, stays = corpus.groups.items[members], np.empty(indptr[-1], dtype=np.bool_)
+    member_bounds = indptr[
+        corpus.first_group(np.arange(users.start, users.stop + 1)) - groups.start
+    ]
+    by_doc = np.empty(corpus.docs, dtype=np.bool_)
+    _spread_to_groups(Sets(timeline, doc), ~gone, Sets(member_bounds, items), stays, by_doc)
+    return CompactCorpus(
+        shrink(timeline, ~gone),
+        doc[~gone],
+        time[~gone],
+        Sets(shrink(indptr, stays), items[stays]),
+        corpus.group_user[groups],
+        corpus.group_tag[groups],
+        corpus.user_hash[users],
+        corpus.tag_hash[band.of(corpus.tags)],
+        corpus.doc_hash[band.of(corpus.docs)],
     )
+
+
+@entry
+def _spread_to_groups(posts: Sets, flags: Mask, members: Sets, out: Mask, by_doc: Mask) -> None:
+    """Copy each post's flag to its entries in its owner's groups. Both have a set for each user."""
+    for user in range(len(posts.indptr) - 1):
+        for at in range(posts.indptr[user], posts.indptr[user + 1]):
+            by_doc[posts.items[at]] = flags[at]
+        for at in range(members.indptr[user], members.indptr[user + 1]):
+            out[at] = by_doc[members.items[at]]
+
+
+def seconds(microseconds: Longs) -> Seconds:
+    dated = (microseconds // 10**6).clip(1, NEVER - 1)
+    return np.where(microseconds == NO_TIME, UNDATED, dated).astype(np.uint32)
+
+
+def rows_of(indptr: Longs, rows: slice) -> tuple[Longs, slice]:
+    """For a range of a CSR matrix's rows, their bounds from 0 and the range of their entries."""
+    bounds = indptr[rows.start : rows.stop + 1]
+    return bounds - bounds[0], slice(bounds[0], bounds[-1])
 
 
 def offsets(sizes: Integers) -> Longs:
@@ -107,37 +192,8 @@ def shrink(indptr: Longs, kept: Mask) -> Longs:
     return indptr - np.searchsorted(np.flatnonzero(~kept), indptr)
 
 
-def scramble(values: Integers) -> NDArray[np.uint32]:
+def scramble(values: Integers) -> Hashes:
     """A fixed pseudo-random number for each value (Fibonacci hashing, folded once)."""
     golden = np.uint64(0x9E3779B97F4A7C15)
     mixed = values.astype(np.uint64) * golden
     return ((mixed ^ mixed >> 32) * golden >> 32).astype(np.uint32)
-
-
-def _columns(rows: Rows) -> tuple[Integers, ...]:
-    post = rows.post
-    order = np.argsort(post)
-    first = run_bounds(post[order])[:-1]
-    time = np.minimum.reduceat(rows.time[order], first)
-    seconds = np.where(time == NO_TIME, UNDATED, (time // 10**6).clip(1, 2**32 - 1))
-    keys, groups = by_group(rows)
-    return (
-        *unpack(post[order[first]]),
-        seconds.astype(np.uint32),
-        keys,
-        groups.sizes(),
-        groups.items,
-    )
-
-
-def _by_time(user: Codes, doc: Codes, time: Integers) -> Longs:
-    """Posts of the same instant are shuffled, so that the spelling of ids is never evidence."""
-    shuffled = np.argsort(pack(user, scramble(pack(user, doc)) >> 1), kind="stable")
-    keys = (user.astype(np.int64) << 32) + time[shuffled]
-    return shuffled[np.argsort(keys, kind="stable")]
-
-
-def _positions(used: Codes) -> Codes:
-    position = np.zeros(used[-1] + 1, dtype=np.int32)
-    position[used] = np.arange(len(used))
-    return position

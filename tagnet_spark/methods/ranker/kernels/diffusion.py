@@ -74,8 +74,8 @@ def diffuse(
             signals[..., signal] = np.take_along_axis(graph.spread(starts[some], 2), wanted, 1)
         # One walk from a library serves all of its owner's queries.
         owned = ~queries.anonymous[some]
-        users, walker = np.unique(queries.owner[some][owned], return_inverse=True)
-        mass = graphs.of_groups.spread(corpus.libraries().take(users).matrix(named.shape[1]), 1)
+        users, walker = np.unique(queries.library[some][owned], return_inverse=True)
+        mass = graphs.of_groups.spread(queries.libraries.docs.take(users).matrix(named.shape[1]), 1)
         signals[owned, :, Signal.DIFFUSION_LIBRARY] = mass[walker[:, None], wanted[owned]]
 
 

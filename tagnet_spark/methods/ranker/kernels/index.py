@@ -1,32 +1,36 @@
-"""The look-ups that lead from a document or a tag to everything near it."""
+"""The look-ups that lead from a document or a tag to everything near it.
 
-from collections.abc import Iterator
-from itertools import pairwise
+An index is built in parts that need only the corpus, so that tasks can share the work: a `Summary`
+of the whole, and the `Postings` of each band of documents and tags.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from tagnet_spark.core.arrays import Codes, Integers, Longs, pack, run_bounds, spans
+from tagnet_spark.core.arrays import Codes, Integers, Longs, Mask, pack, spans
 from tagnet_spark.core.jit import entry
 from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels.corpus import (
     UNDATED,
+    WHOLE,
+    Band,
     CompactCorpus,
     Float32s,
+    Seconds,
     offsets,
     owners,
     scramble,
+    shrink,
 )
 from tagnet_spark.methods.ranker.kernels.diffusion import Graphs, graphs_of, no_graphs
 from tagnet_spark.methods.ranker.kernels.effort import Effort
 
 ERAS = 2048
 """History is cut into this many eras, each with the same number of posts."""
-
-BAND_ENTRIES = 1 << 20
-"""Sorting takes several times the room of what is sorted, so it goes a band of rows at a time."""
+ERA_SAMPLE = 1 << 23
 
 HOLDERS, GROUPS, TAG_NORM, FIRST_ERA, LAST_ERA = range(5)
 """The columns of `Index.doc_facts`."""
@@ -45,7 +49,7 @@ class Holders(NamedTuple):
 
     indptr: Longs
     user: Codes
-    post: Codes
+    post: Longs
     era: NDArray[np.int16]
 
 
@@ -61,126 +65,156 @@ class Index(NamedTuple):
     """Each tag's documents, by how many users filed them under it."""
     doc_facts: Float32s
     tag_rarity: Float32s
-    post_era: NDArray[np.int16]
+    era_ends: Seconds
+    """The last second of each era but the last."""
+    allowed: Mask
+    """Whether a document may be suggested."""
     popular: Codes
-    """The documents that anyone holds, most held first."""
+    """Allowed documents, most held first. They fill up a list that is short of candidates."""
     graphs: Graphs
 
 
-def build_index(corpus: CompactCorpus, effort: Effort) -> Index:
-    """The steps that need most room to work come first, while little else is in memory."""
-    eras = _eras(corpus.post_time)
-    facts = _facts(corpus, eras)
-    counts = _tag_counts(corpus)
-    tag_rarity = np.log1p(corpus.docs / np.diff(counts.indptr).clip(min=1)).astype(np.float32)
-    tag_docs = _heaviest(counts, effort.votes // 4)
-    counts = counts.T.tocsr()
-    facts[:, TAG_NORM] = _normalise(counts, tag_rarity)
-    doc_tags = _heaviest(counts, effort.profile_tags)
-    del counts
+class Summary(NamedTuple):
+    effort: Effort
+    tag_rarity: Float32s
+    era_ends: Seconds
+    allowed: Mask
+    popular: Codes
+    graphs: Graphs
 
-    # A group of one document has nothing to add to the document that led to it.
-    useful = _shuffled(np.flatnonzero(corpus.groups.sizes() > 1))
-    limit = 2 * effort.fan_out
-    tag_groups = _invert(_singletons(corpus.group_tag), useful, corpus.tags, limit)
-    holders = _holders(corpus, eras, effort.fan_out)
-    doc_groups = _invert(corpus.groups, useful, corpus.docs, limit)
-    held = facts[:, HOLDERS]
-    popular = np.argsort(-held, kind="stable")[: np.count_nonzero(held)].astype(np.int32)
-    links = holders, doc_groups, tag_groups, doc_tags, tag_docs
+
+class Postings(NamedTuple):
+    holders: Holders
+    doc_groups: Sets
+    tag_groups: Sets
+    doc_tags: Weighted
+    tag_docs: Weighted
+    doc_facts: Float32s
+
+
+def build_index(corpus: CompactCorpus, effort: Effort, allowed: Mask | None = None) -> Index:
+    """All the parts in one process."""
+    summary, whole = summarise(corpus, effort, allowed), postings(corpus, effort, WHOLE)
+    return Index(corpus, **summary._asdict(), **whole._asdict())
+
+
+def summarise(corpus: CompactCorpus, effort: Effort, allowed: Mask | None = None) -> Summary:
+    """Without `allowed`, any document may be suggested, but only those held count as popular."""
+    held = _counts(corpus.post_doc, slice(0, corpus.docs))
+    offered = np.flatnonzero(held if allowed is None else allowed).astype(np.int32)
+    popular = offered[np.argsort(-held[offered], kind="stable")]
+    allowed = np.ones(corpus.docs, dtype=np.bool_) if allowed is None else allowed
     graphs = graphs_of(corpus) if effort.diffuses else no_graphs()
-    return Index(corpus, effort, *links, facts, tag_rarity, eras, popular, graphs)
+    return Summary(effort, _tag_rarity(corpus), _era_ends(corpus), allowed, popular, graphs)
 
 
-def _eras(times: NDArray[np.uint32]) -> NDArray[np.int16]:
+def postings(corpus: CompactCorpus, effort: Effort, band: Band) -> Postings:
+    docs, tags = band.of(corpus.docs), band.of(corpus.tags)
+    facts = np.zeros((docs.stop - docs.start, 5), dtype=np.float32)
+    holders = _holders(corpus, docs, effort.fan_out, facts)
+
+    groups, _ = _invert(corpus.groups, docs)
+    facts[:, GROUPS] = groups.sizes()
+    profiles = _count(Sets(groups.indptr, corpus.group_tag[groups.items]), corpus.tags)
+    profiles.data *= _tag_rarity(corpus)[profiles.indices]
+    facts[:, TAG_NORM] = np.sqrt(profiles.power(2).sum(axis=1))
+    profiles.data /= np.repeat(facts[:, TAG_NORM], np.diff(profiles.indptr))
+
+    namesakes, _ = _invert(Sets(np.arange(len(corpus.group_tag) + 1), corpus.group_tag), tags)
+    members = corpus.groups.take(namesakes.items)
+    filed = _count(Sets(members.indptr[namesakes.indptr], members.items), corpus.docs)
+    return Postings(
+        holders,
+        _sample_groups(corpus, groups, 2 * effort.fan_out),
+        _sample_groups(corpus, namesakes, 2 * effort.fan_out),
+        _heaviest(profiles, effort.profile_tags),
+        _heaviest(filed, effort.votes // 4),
+        facts,
+    )
+
+
+def _tag_rarity(corpus: CompactCorpus) -> Float32s:
+    uses = np.bincount(corpus.group_tag, corpus.groups.sizes(), corpus.tags)
+    return np.log1p(len(corpus.post_doc) / uses.clip(min=1)).astype(np.float32)
+
+
+def _era_ends(corpus: CompactCorpus) -> Seconds:
+    times = corpus.post_time[:: len(corpus.post_time) // ERA_SAMPLE + 1]
     dated = np.sort(times[times != UNDATED])
-    edges = dated[np.arange(1, ERAS) * len(dated) // ERAS] if len(dated) else dated
-    return np.searchsorted(edges, times).astype(np.int16)
+    return dated[np.arange(1, ERAS) * len(dated) // ERAS] if len(dated) else dated
 
 
-def _facts(corpus: CompactCorpus, eras: NDArray[np.int16]) -> Float32s:
-    facts = np.zeros((corpus.docs, 5), dtype=np.float32)
-    facts[:, HOLDERS] = np.bincount(corpus.post_doc, minlength=corpus.docs)
-    facts[:, GROUPS] = np.bincount(corpus.groups.items, minlength=corpus.docs)
+def _holders(corpus: CompactCorpus, docs: slice, limit: int, facts: Float32s) -> Holders:
+    """Also fills in what the holders say of each document."""
+    users, posts = _invert(corpus.libraries(), docs)
+    eras = np.searchsorted(_era_ends(corpus), corpus.post_time[posts]).astype(np.int16)
+    facts[:, HOLDERS] = users.sizes()
+    held = np.flatnonzero(users.sizes())
     facts[:, FIRST_ERA] = ERAS - 1
-    np.minimum.at(facts[:, FIRST_ERA], corpus.post_doc, eras.astype(np.float32))
-    np.maximum.at(facts[:, LAST_ERA], corpus.post_doc, eras.astype(np.float32))
-    return facts
+    facts[held, FIRST_ERA] = np.minimum.reduceat(eras, users.indptr[held])
+    facts[held, LAST_ERA] = np.maximum.reduceat(eras, users.indptr[held])
+    indptr, kept = _lowest(users.indptr, corpus.user_hash[users.items], limit)
+    return Holders(indptr, users.items[kept], posts[kept], eras[kept])
 
 
-def _shuffled(codes: Integers) -> Codes:
-    """One order serves all documents, so a sample of each keeps their overlaps."""
-    return codes[np.argsort(scramble(codes), kind="stable")].astype(np.int32)
-
-
-def _singletons(items: Codes) -> Sets:
-    return Sets(np.arange(len(items) + 1), items)
-
-
-def _invert(sets: Sets, order: Codes, width: int, limit: int) -> Sets:
-    """For each item below `width`, the first sets in the given order that hold it."""
-    sizes = np.zeros(width, dtype=np.int32)
-    _count_holding(sets, order, limit, sizes)
-    holding = Sets(offsets(sizes), np.empty(sizes.sum(), dtype=np.int32))
-    _list_holding(sets, order, sizes, holding)
-    return holding
-
-
-@entry
-def _count_holding(sets: Sets, order: Codes, limit: int, sizes: Codes) -> None:
-    for number in order:
-        for item in sets.items[sets.indptr[number] : sets.indptr[number + 1]]:
-            sizes[item] = min(sizes[item] + 1, limit)
-
-
-@entry
-def _list_holding(sets: Sets, order: Codes, room: Codes, holding: Sets) -> None:
-    for number in order:
-        for item in sets.items[sets.indptr[number] : sets.indptr[number + 1]]:
-            if room[item]:
-                holding.items[holding.indptr[item + 1] - room[item]] = number
-                room[item] -= 1
-
-
-def _holders(corpus: CompactCorpus, eras: NDArray[np.int16], limit: int) -> Holders:
-    users = _shuffled(np.arange(len(corpus.timeline) - 1))
-    order = spans(corpus.timeline[users], corpus.timeline[users + 1]).astype(np.int32)
-    indptr, posts = _invert(_singletons(corpus.post_doc), order, corpus.docs, limit)
-    return Holders(indptr, owners(corpus.timeline)[posts], posts, eras[posts])
-
-
-def _tag_counts(corpus: CompactCorpus) -> csr_array:
-    tag = np.repeat(corpus.group_tag, corpus.groups.sizes())
-    ones = np.ones(len(tag), dtype=np.float32)
-    return csr_array((ones, (tag, corpus.groups.items)), shape=(corpus.tags, corpus.docs))
-
-
-def _bands(matrix: csr_array) -> Iterator[tuple[slice, Longs, slice]]:
-    """Runs of rows with few entries: the rows, their bounds from 0, and their entries."""
-    for start, end in pairwise(run_bounds(matrix.indptr[:-1] // BAND_ENTRIES)):
-        bounds = matrix.indptr[start : end + 1].astype(np.int64)
-        yield slice(start, end), bounds - bounds[0], slice(bounds[0], bounds[-1])
-
-
-def _normalise(counts: csr_array, rarity: Float32s) -> Float32s:
-    """Turn each row into a TF-IDF vector of unit length, and return the lengths that they had."""
-    norms = np.zeros(counts.shape[0], dtype=np.float32)
-    for rows, bounds, entries in _bands(counts):
-        row, weights = owners(bounds), counts.data[entries] * rarity[counts.indices[entries]]
-        norms[rows] = np.sqrt(np.bincount(row, weights**2, len(bounds) - 1))
-        counts.data[entries] = weights / norms[rows][row]
-    return norms
+def _sample_groups(corpus: CompactCorpus, sets: Sets, limit: int) -> Sets:
+    """A group has the same priority in every set, so the samples keep their overlaps."""
+    # A group of one document has nothing to add to the document that led to it.
+    useful = (corpus.groups.sizes() > 1)[sets.items]
+    groups = sets.items[useful]
+    user, tag = corpus.group_user[groups], corpus.group_tag[groups]
+    priority = scramble(pack(corpus.user_hash[user], corpus.tag_hash[tag]))
+    indptr, kept = _lowest(shrink(sets.indptr, useful), priority, limit)
+    return Sets(indptr, groups[kept])
 
 
 def _heaviest(matrix: csr_array, limit: int) -> Weighted:
-    indptr = offsets(np.diff(matrix.indptr).clip(max=limit))
-    best = Weighted(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32))
-    for rows, bounds, entries in _bands(matrix):
-        # Positive floats are ordered as their bits are.
-        lightness = np.iinfo(np.int32).max - matrix.data[entries].view(np.int32)
-        order = np.argsort(pack(owners(bounds), lightness), kind="stable")
-        kept = order[spans(bounds[:-1], np.minimum(bounds[1:], bounds[:-1] + limit))]
-        places = slice(indptr[rows.start], indptr[rows.stop])
-        best.items[places] = matrix.indices[entries][kept]
-        best.weights[places] = matrix.data[entries][kept]
-    return best
+    # Positive floats are ordered as their bits are.
+    lightness = np.iinfo(np.int32).max - matrix.data.view(np.int32)
+    indptr, kept = _lowest(matrix.indptr.astype(np.int64), lightness, limit)
+    return Weighted(indptr, matrix.indices[kept].astype(np.int32), matrix.data[kept])
+
+
+def _lowest(indptr: Longs, keys: Integers, limit: int) -> tuple[Longs, Longs]:
+    """The bounds and positions of each row's lowest 32-bit keys, in order."""
+    order = np.argsort((owners(indptr).astype(np.int64) << 32) + keys, kind="stable")
+    starts, sizes = indptr[:-1], np.diff(indptr).clip(max=limit)
+    return offsets(sizes), order[spans(starts, starts + sizes)]
+
+
+def _count(bags: Sets, width: int) -> csr_array:
+    """How often each row has each item."""
+    counts = bags.matrix(width).copy()
+    counts.sum_duplicates()
+    return counts
+
+
+def _counts(items: Codes, among: slice) -> Longs:
+    counts = np.zeros(among.stop - among.start, dtype=np.int64)
+    _add_counts(items, among.start, counts)
+    return counts
+
+
+def _invert(sets: Sets, among: slice) -> tuple[Sets, Longs]:
+    """For each item in a range, the sets that hold it, and its positions in `sets.items`."""
+    indptr = offsets(_counts(sets.items, among))
+    holding, positions = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.int64)
+    _list_holding(sets, among.start, indptr[:-1].copy(), holding, positions)
+    return Sets(indptr, holding), positions
+
+
+@entry
+def _add_counts(items: Codes, first: int, counts: Longs) -> None:
+    for item in items:
+        if 0 <= item - first < len(counts):
+            counts[item - first] += 1
+
+
+@entry
+def _list_holding(sets: Sets, first: int, ends: Longs, holding: Codes, positions: Longs) -> None:
+    for number in range(len(sets.indptr) - 1):
+        for at in range(sets.indptr[number], sets.indptr[number + 1]):
+            row = sets.items[at] - first
+            if 0 <= row < len(ends):
+                holding[ends[row]], positions[ends[row]] = number, at
+                ends[row] += 1

@@ -50,8 +50,7 @@ def find_users(index: Index, work: Workspace, query: Query, users: Accumulator) 
     holders, sums = index.holders, users.sums
     for position, seed in enumerate(query.seeds):
         rarity = f32(1) / np.sqrt(index.doc_facts[seed, HOLDERS])
-        post = work.post_of[seed] - 1
-        era, dated = index.post_era[post], f32(post >= 0)
+        era, dated = work.era_of[seed], f32(work.post_of[seed] > 0)
         for at in range(holders.indptr[seed], holders.indptr[seed + 1]):
             if holders.user[at] != query.owner:
                 row = _share(users, holders.user[at], rarity, position)
@@ -73,7 +72,7 @@ def find_users(index: Index, work: Workspace, query: Query, users: Accumulator) 
 @step
 def find_tags(index: Index, library: Accumulator, query: Query, search: Search) -> None:
     """Add up the seeds' tag profiles. This needs the groups to have been found."""
-    tags, sums, seeds = search.tags, search.tags.sums, f32(len(query.seeds))
+    tags, sums, seeds = search.tags, search.tags.sums, f32(max(1, len(query.seeds)))
     clear(tags)
     indptr, items, weights = index.doc_tags
     for seed in query.seeds:

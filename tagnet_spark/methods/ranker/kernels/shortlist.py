@@ -8,6 +8,7 @@ import numpy as np
 from tagnet_spark.core.arrays import Codes
 from tagnet_spark.core.jit import entry, step
 from tagnet_spark.corpus.rows import UNTAGGED
+from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels import candidates, context, evidence, neighbours
 from tagnet_spark.methods.ranker.kernels.accumulator import BARRED, clear, enter
 from tagnet_spark.methods.ranker.kernels.candidates import NONE, stride
@@ -66,18 +67,19 @@ def _shortlist(
     index: Index, work: Workspace, queries: Queries, proposed: Codes, found: Shortlists
 ) -> None:
     """Leaves no document marked, so a workspace serves any number of calls."""
-    corpus, effort, count = index.corpus, index.effort, len(queries.owner)
+    libraries, effort, count = queries.libraries, index.effort, len(queries.owner)
     for number in range(count):
         owner, tag = np.int64(queries.owner[number]), np.int64(queries.tag[number])
         anonymous = queries.anonymous[number]
-        docs = queries.docs.items[queries.docs.indptr[number] : queries.docs.indptr[number + 1]]
-        first_post = 0 if anonymous else corpus.timeline[owner]
-        library = docs if anonymous else corpus.post_doc[first_post : corpus.timeline[owner + 1]]
+        docs, place = queries.docs.items[_row(queries.docs, number)], queries.library[number]
+        library = docs if anonymous else libraries.docs.items[_row(libraries.docs, place)]
         if not _same_owner(queries, number - 1):
-            _mark(work, library, first_post, not anonymous)
+            _mark(index, work, queries, number, library)
             seeds = library[:: stride(len(library), LIBRARY_SEEDS * effort.seeds)]
             votes = LIBRARY_VOTES * effort.votes
-            overall = Query(owner, anonymous, np.int64(UNTAGGED), seeds, len(library), votes, 0)
+            overall = Query(
+                owner, anonymous, np.int64(UNTAGGED), seeds, len(library), votes, 0, libraries
+            )
             _search(index, work, work.library, overall)
             candidates.blend(work.library)
 
@@ -88,12 +90,19 @@ def _shortlist(
             search = work.query
             seeds = docs[:: stride(len(docs), effort.seeds)]
             query = Query(
-                owner, anonymous, tag, seeds, len(library), effort.votes, effort.candidates
+                owner,
+                anonymous,
+                tag,
+                seeds,
+                len(library),
+                effort.votes,
+                effort.candidates,
+                libraries,
             )
             _search(index, work, search, query)
         candidates.from_sources(proposed[number], search)
         candidates.blend(search)
-        _list(index, search, found.docs[number], found.reasons[number])
+        _list(index, work, search, found.docs[number], found.reasons[number])
         context.fill_calendar(index, work, query)
         context.fill_context(index, work, search, query)
         work.context[Signal.QUERY_SIZE], work.context[Signal.QUERY_ANONYMOUS] = len(docs), anonymous
@@ -103,6 +112,13 @@ def _shortlist(
         if not _same_owner(queries, number):
             for doc in library:
                 work.post_of[doc] = work.library.docs.row_of[doc] = work.query.docs.row_of[doc] = 0
+            for doc in libraries.barred.items[_row(libraries.barred, place)]:
+                work.barred[doc] = False
+
+
+@step
+def _row(sets: Sets, number: int) -> slice:
+    return slice(sets.indptr[number], sets.indptr[number + 1])
 
 
 @step
@@ -115,12 +131,26 @@ def _same_owner(queries: Queries, number: int) -> bool:
 
 
 @step
-def _mark(work: Workspace, library: Codes, first_post: int, saved: bool) -> None:
+def _mark(index: Index, work: Workspace, queries: Queries, number: int, library: Codes) -> None:
+    libraries, place = queries.libraries, queries.library[number]
     clear(work.library.docs)
     clear(work.query.docs)
-    for position, doc in enumerate(library):
+    for post, doc in enumerate(library, libraries.docs.indptr[place]):
         work.library.docs.row_of[doc] = work.query.docs.row_of[doc] = BARRED
-        work.post_of[doc] = (first_post + position + 1) * saved
+        if not queries.anonymous[number]:
+            work.post_of[doc], work.era_of[doc] = post + 1, _era(index, libraries.time[post])
+    for doc in libraries.barred.items[_row(libraries.barred, place)]:
+        work.barred[doc] = True
+
+
+@step
+def _era(index: Index, time: int) -> int:
+    """`np.searchsorted`, which would add seconds of compiling."""
+    low, high = 0, len(index.era_ends)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if index.era_ends[middle] < time else (low, middle)
+    return low
 
 
 @step
@@ -168,17 +198,22 @@ def _search(index: Index, work: Workspace, search: Search, query: Query) -> None
 
 
 @step
-def _list(index: Index, search: Search, docs: Codes, reasons: Codes) -> None:
+def _list(index: Index, work: Workspace, search: Search, docs: Codes, reasons: Codes) -> None:
     """The candidates and, if those are too few, the most popular of the other documents."""
-    size = min(len(docs), search.docs.last[0])
-    for place, row in enumerate(search.sorted.rows[:size]):
-        docs[place] = search.docs.keys[row]
-        for part in range(3):
-            reasons[place, part] = search.reasons[row, part]
+    size = 0
+    for row in search.sorted.rows[: search.docs.last[0]]:
+        if size == len(docs):
+            break
+        doc = search.docs.keys[row]
+        if index.allowed[doc] and not work.barred[doc]:
+            docs[size] = doc
+            for part in range(3):
+                reasons[size, part] = search.reasons[row, part]
+            size += 1
     for doc in index.popular:
         if size == len(docs):
             break
-        if search.docs.row_of[doc] == 0:
+        if search.docs.row_of[doc] == 0 and not work.barred[doc]:
             docs[size] = doc
             size += 1
 

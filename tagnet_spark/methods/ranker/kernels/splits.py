@@ -11,6 +11,7 @@ import numpy as np
 from tagnet_spark.core.arrays import Longs, Mask, find, pack, run_bounds, spans, unpack
 from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels.corpus import (
+    NEVER,
     UNDATED,
     CompactCorpus,
     offsets,
@@ -20,7 +21,6 @@ from tagnet_spark.methods.ranker.kernels.corpus import (
 from tagnet_spark.methods.ranker.kernels.effort import Effort
 from tagnet_spark.methods.ranker.kernels.queries import group_keys, library_keys, queries_for
 
-NO_CUT = 2**32
 SMALLEST_TARGET = 3
 FULL_TARGET = 8
 """A group is drawn as a target in proportion to its size, up to this size."""
@@ -69,9 +69,7 @@ def plan_split(corpus: CompactCorpus, effort: Effort, number: int) -> Split:
 
 def remainder(corpus: CompactCorpus, split: Split) -> CompactCorpus:
     """Nothing about the hidden posts, not even a count, may be left in what is indexed."""
-    hidden = corpus.post_time > split.cut - 1
-    hidden[split.hidden] = True
-    return without(corpus, hidden)
+    return without(corpus, split.hidden, split.cut)
 
 
 def _draw_targets(corpus: CompactCorpus, rounds: int, rng: np.random.Generator) -> Longs:
@@ -99,7 +97,7 @@ def _halve(corpus: CompactCorpus, keys: Longs, rng: np.random.Generator) -> Spli
     chosen = np.lexsort((rng.random(len(posts)), target))[spans(firsts, firsts + sizes // 2)]
     answers = _answers(corpus, target[chosen], posts[chosen], len(keys))
     anonymous = rng.random(len(keys)) < ANONYMOUS_SHARE
-    return Split(np.sort(posts[chosen]), NO_CUT, keys, answers, anonymous)
+    return Split(np.sort(posts[chosen]), NEVER, keys, answers, anonymous)
 
 
 def _cut(corpus: CompactCorpus, share: float, most: int, rng: np.random.Generator) -> Split:

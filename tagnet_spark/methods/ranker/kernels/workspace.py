@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tagnet_spark.core.arrays import Codes
+from tagnet_spark.core.arrays import Codes, Mask
 from tagnet_spark.methods.ranker.kernels.accumulator import (
     Accumulator,
     SortBuffer,
@@ -13,6 +14,7 @@ from tagnet_spark.methods.ranker.kernels.accumulator import (
 )
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s
 from tagnet_spark.methods.ranker.kernels.index import ERAS, Index
+from tagnet_spark.methods.ranker.kernels.queries import Libraries
 from tagnet_spark.methods.ranker.kernels.signals import FINDING, SIGNALS
 
 SHARED, WALK, RARITY, SEED, IN_STEP, COSINE, ODDS, CONTAINED = range(8)
@@ -35,6 +37,7 @@ class Query(NamedTuple):
     votes: int
     borrowed: int
     """How much of the owner's overall list joins the candidates."""
+    libraries: Libraries
 
 
 class Search(NamedTuple):
@@ -66,13 +69,17 @@ class Workspace(NamedTuple):
     """Done once for all of an owner's queries."""
     query: Search
     post_of: Codes
-    """For each document, the owner's post of it plus 1, or 0."""
+    """For each document, the position of the owner's post in `Query.libraries` plus 1, or 0."""
+    era_of: NDArray[np.int16]
+    """The era of that post."""
+    barred: Mask
+    """The documents that the owner must not be offered."""
     calendar: Calendar
     context: Float32s
 
 
 def new_workspace(index: Index) -> Workspace:
-    groups, users = len(index.corpus.group_tag), len(index.corpus.timeline) - 1
+    groups, users = len(index.corpus.group_tag), index.corpus.users
     tags, docs = index.corpus.tags, index.corpus.docs
 
     def search() -> Search:
@@ -93,6 +100,8 @@ def new_workspace(index: Index) -> Workspace:
         search(),
         search(),
         np.zeros(docs, dtype=np.int32),
+        np.zeros(docs, dtype=np.int16),
+        np.zeros(docs, dtype=np.bool_),
         Calendar(singles(ERAS), singles(seasons), singles(seasons), np.zeros(2, dtype=np.int32)),
         singles(SIGNALS),
     )
