@@ -20,6 +20,22 @@ COPY --chown=tagnet jobs jobs
 USER tagnet
 
 
+# Spark's own images have Python 3.10, which is too old, so only their entry point is taken.
+FROM runtime AS kubernetes
+
+USER root
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends libnss-wrapper tini \
+    && rm -rf /var/lib/apt/lists/*
+COPY --from=spark:4.1.0-scala2.13-java17-ubuntu /opt/entrypoint.sh /opt/entrypoint.sh
+ENV SPARK_HOME=/usr/local/lib/python3.11/site-packages/pyspark
+
+# By number, which is the only way for Kubernetes to see that it is not root.
+ARG TAGNET_UID=1000
+USER $TAGNET_UID
+ENTRYPOINT ["/opt/entrypoint.sh"]
+
+
 FROM runtime AS test
 
 USER root

@@ -1,9 +1,10 @@
 import os
 
+import pyspark
 import pytest
 
 from tagnet_spark.core.errors import InputError
-from tagnet_spark.engine import java
+from tagnet_spark.engine import java, versions
 
 
 @pytest.fixture
@@ -16,6 +17,7 @@ def machine(tmp_path, monkeypatch):
     }
     monkeypatch.setenv("JAVA_HOME", str(homes["JAVA_HOME"]))
     monkeypatch.setenv("PATH", str(homes["PATH"] / "bin"))
+    monkeypatch.setattr(java, "newest_java", lambda: None)
     monkeypatch.setattr(java, "PREFIX", tmp_path / "fetched")
 
     def install(place, answer):
@@ -61,4 +63,49 @@ def test_without_a_usable_java_the_message_gives_cause_and_cure(machine, answer,
     if answer:
         machine("PATH", answer)
     with pytest.raises(InputError, match=f"Java 17 or later.*{cause}.*-m tagnet_spark.engine.java"):
+        java.ensure_java()
+
+
+@pytest.fixture
+def spark_home(tmp_path, monkeypatch):
+    """A function that fills SPARK_HOME with the jars of given versions."""
+    jars = tmp_path / "spark" / "jars"
+    jars.mkdir(parents=True)
+    monkeypatch.setenv("SPARK_HOME", str(jars.parent))
+
+    def install(spark, hadoop):
+        (jars / f"spark-core_2.13-{spark}.jar").touch()
+        (jars / f"hadoop-client-api-{hadoop}.jar").touch()
+
+    return install
+
+
+def test_a_java_too_new_for_hadoop_is_refused_or_passed_over(machine, spark_home, monkeypatch):
+    monkeypatch.setattr(java, "newest_java", versions.newest_java)
+    spark_home(pyspark.__version__, hadoop="3.4.2")
+    machine("JAVA_HOME", 'openjdk version "25" 2025-09-16')
+    with pytest.raises(InputError, match=r"Java 17 to 22, but .*java is Java 25"):
+        java.ensure_java()
+    home = machine("fetched", 'openjdk version "17.0.18"')
+    java.ensure_java()
+    assert os.environ["JAVA_HOME"] == home
+
+
+def test_a_mended_hadoop_takes_a_new_java(spark_home):
+    spark_home(pyspark.__version__, hadoop="3.4.3")
+    assert versions.newest_java() is None
+
+
+def test_a_spark_home_of_another_version_is_refused(spark_home):
+    with pytest.raises(InputError, match=r"SPARK_HOME .* holds no Spark"):
+        java.ensure_java()
+    spark_home("3.5.1-amzn-0", hadoop="3.3.4")
+    with pytest.raises(InputError, match=r"holds Spark 3\.5\.1, but PySpark is version 4"):
+        java.ensure_java()
+
+
+def test_an_old_spark_is_refused(monkeypatch):
+    versions.require_spark("4.10.0-preview1")
+    monkeypatch.setattr(pyspark, "__version__", "4.0.1")
+    with pytest.raises(InputError, match=r"needs Spark 4\.1 or later, but .* is version 4\.0\.1"):
         java.ensure_java()
