@@ -12,18 +12,20 @@ Outcome = namedtuple("Outcome", "status out err")
 
 
 @pytest.fixture(scope="session")
-def sc():
-    from tagnet_spark.engine.session import spark_context
+def spark():
+    from tagnet_spark.engine.session import start_spark
 
-    with spark_context(EngineSettings(cores=2)) as context:
-        yield context
+    with start_spark(EngineSettings(cores=2)) as cluster:
+        cluster.spark.conf.set("spark.sql.shuffle.partitions", 2)
+        yield cluster.spark
 
 
-@pytest.fixture(scope="session")
-def spark(sc):
-    from pyspark.sql import SparkSession
+@pytest.fixture
+def cluster(spark):
+    from tagnet_spark.engine.cluster import Cluster
 
-    return SparkSession.builder.config("spark.sql.shuffle.partitions", 2).getOrCreate()
+    with Cluster(spark) as cluster:
+        yield cluster
 
 
 @pytest.fixture(scope="session")
@@ -34,19 +36,12 @@ def shared_data():
 
 
 @pytest.fixture
-def tagnet(sc, monkeypatch, capsys):
-    """The command line, in this process and on the shared Spark context."""
+def tagnet(spark, capsys):
+    """The command line, in this process and on the shared Spark session."""
     from tagnet_spark.cli.main import main
-    from tagnet_spark.engine.failures import plain_failures
-
-    @contextmanager
-    def shared_context(settings, verbose):
-        with plain_failures():
-            yield sc
 
     def call(*arguments):
         status = main([str(argument) for argument in arguments])
         return Outcome(status, *capsys.readouterr())
 
-    monkeypatch.setattr("tagnet_spark.engine.session.spark_context", shared_context)
     return call

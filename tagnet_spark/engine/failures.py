@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from py4j.protocol import Py4JJavaError
-from pyspark.errors.exceptions.captured import CapturedException
+from pyspark.errors import PySparkException
 
 from tagnet_spark.core.errors import InputError
 
@@ -21,7 +21,7 @@ def plain_failures() -> Iterator[None]:
     """Bad input that an executor found is raised on the driver as the same error."""
     try:
         yield
-    except (Py4JJavaError, CapturedException) as error:  # the latter once a SparkSession exists
+    except (Py4JJavaError, PySparkException) as error:
         trace = str(getattr(error, "java_exception", error)).strip()
         if not (causes := _PYTHON_ERROR.findall(trace)):
             first_cause = trace.partition("\n\tat ")[0].rpartition("): ")[2]

@@ -1,76 +1,116 @@
-"""Starting Spark: quietly and on loopback by itself, or as spark-submit set it up."""
+"""Starting Spark: quietly and on loopback by itself, or as spark-submit or SPARK_REMOTE say."""
 
 import os
-import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 
 import psutil
-from pyspark import SparkConf, SparkContext
-from pyspark.java_gateway import launch_gateway
+from pyspark.sql import SparkSession
 
-from tagnet_spark.engine.failures import plain_failures
+from tagnet_spark.core.progress import Progress
+from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.engine.java import ensure_java
 from tagnet_spark.engine.settings import EngineSettings
 
-LOOPBACK = "127.0.0.1"
+StartSpark = Callable[[], AbstractContextManager[Cluster]]
 
-LOCAL_DEFAULTS = {
+LOOPBACK = "127.0.0.1"
+LOCAL_SETTINGS = {
     "spark.driver.host": LOOPBACK,
     "spark.driver.bindAddress": LOOPBACK,
     "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.sql.ui.explainMode": "simple",
+    "spark.sql.maxPlanStringLength": "1024",
+    "spark.sql.artifact.isolation.enabled": "false",
     # Nothing crosses a network, so compressing would only cost time.
     "spark.shuffle.compress": "false",
     "spark.rdd.compress": "false",
+    "spark.broadcast.compress": "false",
     "spark.shuffle.checksum.enabled": "false",
-    "spark.python.daemon.module": "tagnet_spark.engine.daemon",
     "spark.python.unix.domain.socket.enabled": "true",
     "spark.buffer.size": str(1 << 20),
     "spark.shuffle.file.buffer": "256k",
     # Arrays come and go by the megabyte; huge pages spare most of the page faults.
     "spark.executorEnv.GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
     "spark.executorEnv.ARROW_DEFAULT_MEMORY_POOL": "system",
+    # The JVM only schedules and copies, so its optimising compiler would cost more than it gains.
+    "spark.driver.extraJavaOptions": (
+        "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
+        "-XX:+UseTransparentHugePages"
+    ),
 }
-
-# The JVM only schedules and copies, so its optimising compiler would cost more than it gains.
-JAVA_OPTIONS = (
-    "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
-    "-XX:+UseTransparentHugePages"
-)
+# A row is a megabyte of a block, so planning and compiling for each row would gain nothing.
+SQL_SETTINGS = {
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.constraintPropagation.enabled": "false",
+    "spark.sql.inMemoryColumnarStorage.compressed": "false",
+    "spark.sql.execution.arrow.maxBytesPerBatch": str(1 << 22),
+}
 
 
 @contextmanager
-def spark_context(settings: EngineSettings, *, verbose: bool = False) -> Iterator[SparkContext]:
-    if "PYSPARK_GATEWAY_PORT" not in os.environ and SparkContext._gateway is None:
-        SparkContext._ensure_initialized(gateway=_launch_java(settings, verbose))
-    SparkContext._ensure_initialized()
-    conf = SparkConf()
-    conf.setIfMissing("spark.app.name", "tagnet")
-    conf.setIfMissing("spark.ui.showConsoleProgress", "false")
-    conf.setIfMissing("spark.log.level", "INFO" if verbose else "OFF")
-    if conf.get("spark.master", "").partition("[")[0] == "local":
-        os.environ["PYSPARK_PYTHON"] = sys.executable
-        for key, value in LOCAL_DEFAULTS.items():
-            conf.setIfMissing(key, value)
-    # An element is a whole block already, so Spark need not batch them.
-    with SparkContext(conf=conf, batchSize=1) as sc, plain_failures():
-        yield sc
+def start_spark(
+    settings: EngineSettings, progress: Progress | None = None, *, verbose: bool = False
+) -> Iterator[Cluster]:
+    """A session for one job. One that the caller's program has open is used, and left open."""
+    with ExitStack() as stack:
+        if (spark := SparkSession.getActiveSession()) is None:
+            is_given = {"PYSPARK_GATEWAY_PORT", "SPARK_REMOTE"} & os.environ.keys()
+            spark = _join() if is_given else _launch(settings, verbose)
+            stack.callback(spark.stop)
+            for name, value in SQL_SETTINGS.items():
+                spark.conf.set(name, value)
+        yield stack.enter_context(Cluster(spark, progress))
 
 
-def _launch_java(settings: EngineSettings, verbose: bool) -> object:
+def _join() -> SparkSession:
+    spark = SparkSession.builder.getOrCreate()
+    if Cluster(spark).is_classic and spark.sparkContext.master.partition("[")[0] == "local":
+        spark.sparkContext.pythonExec = sys.executable
+    return spark
+
+
+def _launch(settings: EngineSettings, verbose: bool) -> SparkSession:
     ensure_java()
-    os.environ["SPARK_LOCAL_IP"] = LOOPBACK
-    cores = settings.cores or "*"
-    conf = SparkConf(loadDefaults=False).setMaster(f"local[{cores}]")
-    conf.set("spark.driver.memory", f"{_heap_megabytes(settings)}m")
-    conf.set("spark.driver.extraJavaOptions", JAVA_OPTIONS)
-    output = None if verbose else subprocess.DEVNULL
-    return launch_gateway(conf, {"stdout": output, "stderr": output})  # type: ignore[no-untyped-call]
+    os.environ |= {"SPARK_LOCAL_IP": LOOPBACK, "PYSPARK_PYTHON": sys.executable}
+    builder = SparkSession.builder.appName("tagnet").master(f"local[{settings.cores or '*'}]")
+    own = {
+        "spark.driver.memory": f"{_heap_megabytes(settings)}m",
+        "spark.log.level": "INFO" if verbose else "OFF",
+    }
+    earlier = set(psutil.Process().children())
+    try:
+        with ExitStack() as stack:
+            if not verbose:
+                stack.enter_context(_silenced_children())
+            return builder.config(map={**LOCAL_SETTINGS, **own}).getOrCreate()
+    except KeyboardInterrupt:
+        # A JVM that is still starting would not notice that its parent has gone.
+        for child in set(psutil.Process().children()) - earlier:
+            with suppress(psutil.Error):
+                for process in [*child.children(recursive=True), child]:
+                    process.kill()
+        raise
+
+
+@contextmanager
+def _silenced_children() -> Iterator[None]:
+    """Processes started meanwhile inherit a standard error that leads nowhere."""
+    sys.stderr.flush()
+    original, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 2)
+    try:
+        yield
+    finally:
+        os.dup2(original, 2)
+        os.close(original)
+        os.close(nowhere)
 
 
 def _heap_megabytes(settings: EngineSettings) -> int:
-    """The JVM only passes blocks along, so it needs room for a few of them per core."""
-    cores = settings.cores or psutil.cpu_count()
-    wanted = 1024 + cores * settings.block_rows * 128 // 2**20
+    """The JVM only passes cells along, so it needs little room for each core."""
+    wanted = 768 + 128 * (settings.cores or psutil.cpu_count())
     return int(max(1024, min(wanted, psutil.virtual_memory().total // 3 // 2**20)))

@@ -1,0 +1,83 @@
+import random
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from tagnet_spark.core.errors import InputError
+from tagnet_spark.engine import cells
+from tagnet_spark.engine.blocks import Blocks, lookup
+from tagnet_spark.engine.cluster import Cluster
+
+
+def test_blocks_survive_cutting_and_any_order_of_cells(monkeypatch):
+    monkeypatch.setattr(cells, "CELL_BYTES", 1000)
+    monkeypatch.setattr(cells, "SMALL_BUFFER_BYTES", 100)
+    blocks = [None, np.arange(5000), ("x" * 3000, np.ones((30, 7), order="F"), np.arange(3))]
+    sent = [(cells.Address(0, 0, 0, at), block) for at, block in enumerate(blocks)]
+    table = pa.Table.from_batches(cells.encode(sent))
+    order = random.Random(0).sample(range(len(table)), len(table))
+    found = dict(cells.decode(table.take(order).to_batches(3)))
+    np.testing.assert_equal(found, dict(sent))
+    assert found[sent[1][0]].flags.writeable
+    with pytest.raises(OSError, match="part of a block"):
+        list(cells.decode(table.slice(0, len(table) - 1).to_batches()))
+
+
+def test_an_exchange_keeps_the_order_of_sources_and_reaches_empty_shards(cluster):
+    sent = Blocks.of(cluster, range(9), 4).map(lambda n: (n % 2 * 2, n)).exchange(4)
+    assert sent.collect() == [[0, 2, 4, 6, 8], [], [1, 3, 5, 7], []]
+    assert Blocks.of(cluster, "abcd").zip(sent.map(len)).collect() == list(
+        zip("abcd", [5, 0, 4, 0], strict=True)
+    )
+
+
+def test_persisted_blocks_are_computed_once_whatever_is_made_of_them(cluster, tmp_path):
+    def compute(n):
+        with (tmp_path / "calls").open("a") as calls:
+            calls.write("x")
+        return n
+
+    kept, squares = Blocks.of(cluster, range(3)).map(compute).persist_with(lambda n: n * n)
+    assert squares == [0, 1, 4]
+    crossed = kept.stream_cross_join(kept, lambda own, others: [(own, sorted(others))])
+    assert crossed.zip(kept).collect() == [((n, [0, 1, 2]), n) for n in range(3)]
+    asked = lookup(kept, lambda n: [n] * 3, kept, lambda source, n: 10 * source + n)
+    assert asked.collect() == [(n, [n, 10 + n, 20 + n]) for n in range(3)]
+    assert Blocks.union([kept.map(str), kept]).collect() == ["0", "1", "2", 0, 1, 2]
+    assert (tmp_path / "calls").read_text() == "xxx"
+
+
+def test_a_tree_of_merges_keeps_the_order(cluster):
+    letters = Blocks.of(cluster, "abcdefghijklmno", 18)
+    assert letters.reduce(lambda first, second: first + second) == "abcdefghijklmno"
+
+
+def test_frames_come_and_go(cluster):
+    batches = Blocks.of_frame(cluster, cluster.spark.range(10, numPartitions=3)).persist()
+    assert batches.shards == 3
+    tables = batches.map(lambda batch: pa.table({"n": batch["id"].cast("str").dictionary_encode()}))
+    frame = tables.to_frame(pa.schema({"n": pa.dictionary(pa.int32(), pa.string())}))
+    assert [row.n for row in frame.collect()] == list("0123456789")
+
+
+def test_bad_input_on_an_executor_is_the_same_error_on_the_driver(cluster):
+    def refuse(_):
+        raise InputError("f.csv, line 3: the cause")
+
+    with pytest.raises(InputError, match=r"^f\.csv, line 3: the cause$"):
+        Blocks.of(cluster, [1]).map(refuse).collect()
+
+
+def test_jobs_are_named_and_the_session_is_left_as_it_was(spark):
+    def description(_):
+        from pyspark import TaskContext
+
+        return TaskContext.get().getLocalProperty("spark.job.description")
+
+    with Cluster(spark) as cluster, cluster.progress.stage("count"):
+        kept = Blocks.of(cluster, [1]).map(description).persist()
+        assert kept.collect() == ["tagnet: count"]
+        assert kept._cache.storageLevel.useDisk
+    assert not kept._cache.storageLevel.useDisk
+    assert spark.sparkContext.getLocalProperty("spark.job.description") is None
