@@ -1,5 +1,4 @@
 from collections import namedtuple
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest

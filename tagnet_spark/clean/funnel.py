@@ -1,80 +1,124 @@
 """Cleaning from start to finish, with a count after each step."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-from pyspark import RDD
 
-from tagnet_spark.clean.prune import prune
-from tagnet_spark.clean.spam import Marked
-from tagnet_spark.clean.survey import survey
+from tagnet_spark.clean.prune import Outline, Outlines, prune
+from tagnet_spark.clean.settings import CleaningSettings
+from tagnet_spark.clean.spam import Marked, RawCorpus, Role, mark_spam
+from tagnet_spark.clean.survey import add_up, cut_pieces, survey
 from tagnet_spark.core.arrays import run_bounds
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.progress import Progress
-from tagnet_spark.corpus.corpus import Corpora, Corpus
+from tagnet_spark.corpus.corpus import Bounds, Corpora, Corpus
 from tagnet_spark.corpus.rows import Rows
-from tagnet_spark.methods.registry import load_method
-from tagnet_spark.store.manifest import CleaningStage, Survey
-from tagnet_spark.workflows.settings import Settings
-from tagnet_spark.workflows.sources import Sources
+from tagnet_spark.engine.blocks import Blocks
+from tagnet_spark.store.manifest import STAGE_TITLES, CleaningStage, Survey
 
 
 class Cleaned(NamedTuple):
     corpora: Corpora
     surveys: dict[CleaningStage, Survey]
+    """Of the public posts."""
     pruning_rounds: list[int]
+    rows_received: int
+    """The rows of posts that reached the shards, with repeats and private ones."""
+    private_rows: int
+    titled_docs: int
+    """How many of the posts' documents have a title."""
 
 
-def clean(sources: Sources, settings: Settings, progress: Progress) -> Cleaned:
-    """Refuses posts of which nothing is left for the chosen method."""
+def clean(
+    raw: RawCorpus,
+    settings: CleaningSettings,
+    block_rows: int,
+    progress: Progress,
+    *,
+    needs_groups: bool,
+) -> Cleaned:
+    """Refuses posts of which nothing is left; with `needs_groups`, nothing after pruning."""
     with progress.stage("remove spam"):
-        marked = sources.mark_spam(settings)
-        unpruned = marked.unpruned()
-        _refuse_large_groups(unpruned, settings.max_group, sources.inputs.posts)
+        marked = mark_spam(raw, settings.automatic_tags, block_rows)
+        bounds, received = marked.numbering.bounds, marked.rows_by_role
+        parts, summaries = marked.shards.map(partial(_digest, bounds)).persist_parts(6)
+        marked.scratch.unpersist()
+        rows, private, excluded, pieces, posts, holdings = parts
+        sizes, largest_groups = zip(*summaries, strict=True)
+        unpruned = marked.corpus(rows)
+        _refuse_large_group(max(largest_groups), unpruned, settings.max_group, raw.name)
     with progress.stage("prune singlets"):
-        pruned, rounds = prune(unpruned, settings.block_rows)
-    stages: dict[CleaningStage, RDD[Rows]] = {
-        "read": marked.shards.map(lambda shard: shard.rows),
-        "spam_removed": marked.shards.map(Marked.without_spam),
-        "automatic_tags_removed": unpruned.rows.map(Rows.tagged),
-        "pruned": pruned.rows.map(Rows.tagged),
-    }
+        pruned, rounds = prune(
+            unpruned, block_rows, Outlines(posts, holdings, [*sizes]), recut=True
+        )
     with progress.stage("count"):
-        surveys = {stage: survey(rows, marked.bounds) for stage, rows in stages.items()}
-    marked.shards.unpersist()
-    if cause := _why_nothing_is_left(surveys, load_method(settings.method).reads_pruned):
-        raise InputError(f"{sources.inputs.posts}: nothing is left after cleaning: {cause}")
-    return Cleaned(Corpora(unpruned, pruned), surveys, rounds)
+        counted = [*add_up(pieces, bounds), survey(pruned.rows.map(Rows.tagged), bounds)]
+    surveys = dict(zip(STAGE_TITLES, counted, strict=True))
+    if cause := _why_nothing_is_left(surveys, needs_groups):
+        raise InputError(f"{raw.name}: nothing is left after cleaning: {cause}")
+    corpora = Corpora(
+        unpruned,
+        pruned,
+        private if received[Role.PRIVATE] else None,
+        excluded if received[Role.EXCLUDED] else None,
+        marked.numbering.catalogue,
+    )
+    public, hidden = int(received[Role.PUBLIC]), int(received[Role.PRIVATE])
+    return Cleaned(corpora, surveys, rounds, public + hidden, hidden, marked.numbering.titled)
 
 
-def _refuse_large_groups(corpus: Corpus, limit: int, where: str) -> None:
-    def largest(rows: Rows) -> Rows:
-        tagged = rows.tagged()
-        bounds = run_bounds(tagged.group)
-        if not len(tagged):
-            return tagged
-        at = np.diff(bounds).argmax()
-        return tagged[bounds[at] : bounds[at + 1]]
+def _digest(bounds: Bounds, shard: Marked) -> tuple[Any, ...]:
+    """All that the later steps need of a shard, so that its rows make this one journey."""
+    depth = np.where(shard.spam, 0, np.where(shard.automatic, 1, 2).astype(np.uint8))
+    rows = shard.unpruned()
+    posts, holdings, sizes = Outline.of(rows)
+    pieces = cut_pieces(shard.rows, depth, 3, bounds)
+    return (
+        rows,
+        shard.private,
+        shard.excluded,
+        pieces,
+        posts,
+        holdings,
+        (sizes, _largest_group(rows)),
+    )
 
-    if corpus.rows.map(lambda rows: len(largest(rows))).max() > limit:
-        named = corpus.name(corpus.rows, largest).values()
-        size, user, tag = named.map(
-            lambda group: (len(group.rows), group.names.user.tolist(), group.names.tag.tolist())
-        ).max()
+
+def _largest_group(rows: Rows) -> tuple[int, int, int]:
+    """Its size, user and tag."""
+    bounds = run_bounds(rows.group)
+    sizes = np.diff(bounds) * (rows.tag[bounds[:-1]] >= 0)
+    if not len(sizes):
+        return 0, 0, 0
+    start = bounds[sizes.argmax()]
+    return int(sizes.max()), int(rows.user[start]), int(rows.tag[start])
+
+
+def _refuse_large_group(
+    group: tuple[int, int, int], corpus: Corpus, limit: int, where: str
+) -> None:
+    size, *codes = group
+    if size > limit:
+        user, tag, doc = (np.array([code], np.int32) for code in (*codes, 0))
+        row = Blocks.of(corpus.rows.cluster, [Rows(user, tag, doc, np.zeros(1, np.int64))])
+        [(_, (_, names))] = corpus.name(row, lambda rows: rows).collect()
         raise InputError(
-            f"{where}: user {user[0]!r} has {size:,} documents under the tag {tag[0]!r},"
-            f" over the limit of {limit:,} (--max-group)"
+            f"{where}: user {names.user[0].as_py()!r} has {size:,} documents under the tag"
+            f" {names.tag[0].as_py()!r}, over the limit of {limit:,} (--max-group)"
         )
 
 
-def _why_nothing_is_left(surveys: dict[CleaningStage, Survey], reads_pruned: bool) -> str | None:
+def _why_nothing_is_left(surveys: dict[CleaningStage, Survey], needs_groups: bool) -> str | None:
     read, linked, tagged, pruned = (survey.counts for survey in surveys.values())
+    if not read.rows:
+        return "every post is private"
     if not linked.rows:
         return f"spam removal dropped all {read.documents:,} documents; do the linkouts match them?"
     if linked.posts == linked.documents:
         return "no document is held by two users, so singlet pruning drops them all"
-    if reads_pruned and not tagged.rows:
+    if needs_groups and not tagged.rows:
         return "every tag is empty or automatic (see --automatic-tags)"
-    if reads_pruned and not pruned.rows:
+    if needs_groups and not pruned.rows:
         return "singlet pruning found no groups of two documents that other users hold too"
     return None

@@ -1,75 +1,116 @@
 """From posts as read to a corpus in codes, with its spam and its automatic tags marked."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from enum import IntEnum
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import RDD
+from numpy.typing import NDArray
 
-from tagnet_spark.core.arrays import Mask, split_positions
+from tagnet_spark.clean.numbering import (
+    Coded,
+    Numbering,
+    SideTable,
+    in_asked_order,
+    number,
+    questions,
+)
+from tagnet_spark.core.arrays import Longs, Mask, renumber, split_positions
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.spelling import normal_id
 from tagnet_spark.corpus.corpus import Bounds, Corpus
-from tagnet_spark.corpus.names import Names, decode_ids
+from tagnet_spark.corpus.names import Names
 from tagnet_spark.corpus.rows import NO_TIME, Rows
-from tagnet_spark.corpus.vocabulary import Coded, Ranges, cut_ranges, in_asked_order, number
-from tagnet_spark.engine.blocks import exchange, keep, shard_count
+from tagnet_spark.corpus.vocabulary import Ranges, cut_ranges
+from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.ingest.read import Source
-from tagnet_spark.workflows.settings import Settings
+
+
+class Role(IntEnum):
+    PUBLIC = 0
+    PRIVATE = 1
+    EXCLUDED = 2
+
+
+class RawCorpus(NamedTuple):
+    """All that cleaning is given."""
+
+    name: str
+    """What messages call the posts."""
+    posts: Source
+    sides: Mapping[SideTable, Blocks[pa.Table]]
+    excluded: Blocks[pa.Table] | None = None
+    """Tables of user and doc."""
 
 
 class Marked(NamedTuple):
-    """A shard of distinct rows, with what cleaning holds against each."""
+    """A shard of distinct public rows, with what cleaning holds against each."""
 
     rows: Rows
     spam: Mask
     automatic: Mask
     """The tag is not its user's own choice."""
-
-    def without_spam(self) -> Rows:
-        return self.rows[~self.spam]
+    private: Rows
+    """Already without spam and automatic tags."""
+    excluded: Rows
 
     def unpruned(self) -> Rows:
-        return self.without_spam().untag(self.automatic[~self.spam])
+        """The rows with no spam, in which a post under an automatic tag is untagged."""
+        return self.rows[~self.spam].untag(self.automatic[~self.spam])
 
 
 class MarkedCorpus(NamedTuple):
-    shards: RDD[Marked]
-    vocabulary: RDD[Names]
-    bounds: Bounds
+    shards: Blocks[Marked]
+    """Not persisted."""
+    numbering: Numbering
+    rows_by_role: Longs
+    """The rows that reached the shards, repeats included."""
+    scratch: Blocks[object]
+    """What `shards` are computed from, to be unpersisted once they are kept."""
 
-    def unpruned(self) -> Corpus:
-        """The corpus with no spam, in which a post under an automatic tag is untagged."""
-        return Corpus(keep(self.shards.map(Marked.unpruned)), self.vocabulary, self.bounds)
+    def corpus(self, rows: Blocks[Rows]) -> Corpus:
+        """Of rows that are sharded as these are."""
+        vocabulary, bounds, *_ = self.numbering
+        return Corpus(rows, vocabulary, bounds, bounds.user)
 
 
-def mark_spam(
-    posts: Source,
-    linked_docs: RDD[pa.Array] | None,
-    spammers: RDD[pa.Array] | None,
-    settings: Settings,
-) -> MarkedCorpus:
+class _Piece(NamedTuple):
+    rows: Rows
+    """Positions in `ids`."""
+    roles: NDArray[np.int8]
+    ids: Names
+
+
+class _Waiting(NamedTuple):
+    """A shard whose ids have gone to be numbered."""
+
+    rows: Rows
+    roles: NDArray[np.int8]
+    reply_order: list[Longs]
+    automatic: Mask
+    """For each tag."""
+
+
+def mark_spam(raw: RawCorpus, automatic_tags: str, block_rows: int) -> MarkedCorpus:
     """A row is spam if its user is a spammer or if, given linkouts, its document has none."""
-    sc = posts.tables.context
-    automatic, all_linked = _whole_tag_pattern(settings.automatic_tags), linked_docs is None
-    shards = min(shard_count(sc, posts.rows, settings.block_rows), len(posts.sample["user"]))
-    ranges = cut_ranges(posts.sample, shards)
-    pieces = posts.tables.flatMap(lambda table: _split_by_user(table, ranges[0]))
-    # Not kept: reading the shuffle twice costs less than writing it again.
-    tables = exchange(pieces, shards).map(pa.concat_batches)
-    marks: RDD[Names] = sc.emptyRDD()
-    if linked_docs is not None:
-        marks = linked_docs.map(lambda docs: Names(docs[:0], docs[:0], docs))
-    if spammers is not None:
-        marks += spammers.map(lambda users: Names(users, users[:0], users[:0]))
-    numbering = number(tables.map(_dictionaries), marks, ranges)
-    posts.tables.unpersist()
-    marked = tables.zip(numbering.replies).map(
-        lambda pair: _mark(*pair, ranges, automatic, all_linked)
+    posts, automatic = raw.posts, _whole_tag_pattern(automatic_tags)
+    shards = min(
+        posts.tables.cluster.shard_count(posts.rows, block_rows), len(posts.sample["user"])
     )
-    return MarkedCorpus(keep(marked), numbering.vocabulary, numbering.bounds)
+    ranges = cut_ranges(posts.sample, shards)
+    tables = posts.tables
+    if raw.excluded is not None:
+        tables = Blocks.union([tables, raw.excluded.map(_as_excluded_posts)])
+    by_user = tables.flat_map(lambda table: _split_by_user(table, ranges[0])).exchange(shards)
+    [waiting, asked], counts = by_user.map(partial(_ask, ranges, automatic)).persist_parts(2)
+    posts.tables.unpersist()
+    numbering = number(asked, raw.sides, ranges)
+    bounds = numbering.bounds
+    marked = waiting.zip(numbering.replies).map(lambda pair: _mark(*pair, bounds))
+    return MarkedCorpus(marked, numbering, np.sum(counts, axis=0), waiting)
 
 
 def _whole_tag_pattern(expression: str) -> str:
@@ -81,40 +122,62 @@ def _whole_tag_pattern(expression: str) -> str:
     return pattern
 
 
-def _split_by_user(table: pa.Table, users: Ranges) -> Iterator[tuple[int, pa.RecordBatch]]:
+def _as_excluded_posts(table: pa.Table) -> pa.Table:
+    ids = {"user": table["user"], "doc": table["doc"], "tag": pa.repeat("", len(table))}
+    columns = {name: column.dictionary_encode() for name, column in ids.items()}
+    roles = np.full(len(table), Role.EXCLUDED, np.int8)
+    return pa.table({**columns, "time": pa.nulls(len(table), pa.int64()), "role": roles})
+
+
+def _split_by_user(table: pa.Table, users: Ranges) -> Iterator[tuple[int, _Piece]]:
     for batch in table.to_batches():
-        shard = users.shard_of(batch["user"].dictionary)[batch["user"].indices]
-        for index, positions in enumerate(split_positions(shard, users.shards)):
-            piece = batch.take(positions)
-            # Spelled again, so that a piece carries only the ids that it uses.
-            columns = {
-                name: decode_ids(piece[name].dictionary, piece[name].indices.to_numpy())
-                for name in Names._fields
-            }
-            yield index, pa.record_batch({**columns, "time": piece["time"]})
+        ids = Names(*(batch[name].dictionary for name in Names._fields))
+        user, tag, doc = (batch[name].indices.to_numpy() for name in Names._fields)
+        time = batch["time"].cast(pa.int64()).fill_null(NO_TIME).to_numpy()
+        roles = np.zeros(len(batch), np.int8)
+        for name in {"private", "role"}.intersection(batch.column_names):
+            roles = batch[name].cast(pa.int8()).to_numpy()
+        for shard, at in enumerate(split_positions(users.shard_of(ids.user)[user], users.shards)):
+            # Renumbered, so that a piece carries only the ids that it uses.
+            used, local = zip(*(renumber(codes[at]) for codes in (user, tag, doc)), strict=True)
+            yield shard, _Piece(Rows(*local, time[at]), roles[at], ids.take(used))  # type: ignore[call-arg]
 
 
-def _dictionaries(table: pa.RecordBatch) -> Names:
-    return Names(*(table[name].dictionary for name in Names._fields))
-
-
-def _mark(
-    table: pa.RecordBatch,
-    replies: list[list[Coded]],
-    ranges: Sequence[Ranges],
-    automatic: str,
-    all_linked: bool,
-) -> Marked:
-    ids = _dictionaries(table)
-    user, tag, doc = map(in_asked_order, ids, ranges, zip(*replies, strict=True))
+def _ask(
+    ranges: Sequence[Ranges], automatic: str, pieces: list[_Piece]
+) -> tuple[_Waiting, list[Names], Longs]:
+    ids, starts, shifted = [], np.zeros(3, np.int32), []
+    for rows, _, own in pieces:
+        shifted.append(
+            Rows(rows.user + starts[0], rows.tag + starts[1], rows.doc + starts[2], rows.time)
+        )
+        starts += [len(column) for column in own]
+        ids.append(own)
+    # Users and tags recur from piece to piece, so they are asked about only once.
+    users, tags, docs = Names.concat(ids)
+    user, tag = users.dictionary_encode(), tags.dictionary_encode()
+    rows, roles = Rows.concat(shifted), np.concatenate([piece.roles for piece in pieces])
     rows = Rows(
-        user.codes[table["user"].indices],
-        tag.codes[table["tag"].indices],
-        doc.codes[table["doc"].indices],
-        table["time"].cast(pa.int64()).fill_null(NO_TIME).to_numpy(),
-    ).canonical()
-    spam = np.isin(rows.user, user.codes[user.marked])
-    if not all_linked:
-        spam |= np.isin(rows.doc, doc.codes[~doc.marked])
-    automatic_tags = tag.codes[np.asarray(pc.match_substring_regex(ids.tag, automatic))]
-    return Marked(rows, spam, np.isin(rows.tag, automatic_tags, kind="table"))
+        user.indices.to_numpy()[rows.user], tag.indices.to_numpy()[rows.tag], rows.doc, rows.time
+    )
+    asked, order = questions(Names(user.dictionary, tag.dictionary, docs), ranges)
+    is_automatic = np.asarray(pc.match_substring_regex(tag.dictionary, automatic))
+    counts = np.array([np.count_nonzero(roles == role) for role in Role])
+    return _Waiting(rows, roles, order, is_automatic), asked, counts
+
+
+def _mark(waiting: _Waiting, replies: list[list[Coded]], bounds: Bounds) -> Marked:
+    user, tag, doc = map(in_asked_order, waiting.reply_order, zip(*replies, strict=True), bounds)
+    local = waiting.rows
+    coded = Rows(user.codes[local.user], tag.codes[local.tag], doc.codes[local.doc], local.time)
+
+    def judged(rows: Rows) -> Marked:
+        rows = rows.canonical()
+        spam = np.isin(rows.user, user.codes[user.spam]) | np.isin(rows.doc, doc.codes[doc.spam])
+        automatic = np.isin(rows.tag, tag.codes[waiting.automatic], kind="table")
+        return Marked(rows, spam, automatic, rows[:0], rows[:0])
+
+    if not waiting.roles.any():
+        return judged(coded)
+    public, private, excluded = map(judged, coded.split(waiting.roles, len(Role)))
+    return public._replace(private=private.unpruned(), excluded=excluded.unpruned())

@@ -18,8 +18,7 @@ from tagnet_spark.engine.settings import EngineSettings
 from tagnet_spark.store.manifest import STAGE_TITLES, CleaningStage, Counts
 
 if TYPE_CHECKING:
-    from pyspark import SparkContext
-
+    from tagnet_spark.engine.cluster import Cluster
     from tagnet_spark.store.runs import Run
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -39,20 +38,20 @@ class Terminal(Progress):
         super().__init__()
         self.verbose = verbose
         self.console = Console(markup=False, emoji=False, highlight=False)
-        self._sc: SparkContext | None = None
+        self._cluster: Cluster | None = None
 
     def note(self, message: str) -> None:
         self.console.print(printable(message), soft_wrap=True)
 
     @contextmanager
-    def spark(self, settings: EngineSettings) -> Iterator["SparkContext"]:
+    def spark(self, settings: EngineSettings) -> Iterator["Cluster"]:
         with ExitStack() as running:
             with self.stage("start Spark"):
-                from tagnet_spark.engine.session import spark_context
+                from tagnet_spark.engine.session import start_spark
 
-                sc = running.enter_context(spark_context(settings, verbose=self.verbose))
-            self._sc = sc
-            yield sc
+                cluster = running.enter_context(start_spark(settings, self, verbose=self.verbose))
+            self._cluster = cluster
+            yield cluster
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -94,8 +93,8 @@ class Terminal(Progress):
         self.note(f"Report: {run.report}")
 
     def _tasks(self) -> str:
-        if self._sc is None:
+        if self._cluster is None or not self._cluster.is_classic:
             return ""
-        tracker = self._sc.statusTracker()
+        tracker = self._cluster.spark.sparkContext.statusTracker()
         stages = filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds()))
         return "  ".join(f"{info.numCompletedTasks}/{info.numTasks} tasks" for info in stages)

@@ -12,6 +12,9 @@ Mask: TypeAlias = NDArray[np.bool_]
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Integer = TypeVar("Integer", bound=np.integer[Any])
 
+SPARSE_CODES = 32
+"""Where codes span this many times their number, sorting them beats a table of all codes."""
+
 
 def pack(high: Integers, low: Integers) -> Longs:
     """One key per pair of codes, ordered as the pairs are. `low` may be -1."""
@@ -42,7 +45,11 @@ def distinct(values: NDArray[Integer]) -> NDArray[Integer]:
 
 def renumber(codes: Integers) -> tuple[Codes, Codes]:
     """The distinct codes in order, and each code's position among them. -1 stays -1."""
-    seen = np.zeros(codes.max(initial=-1) + 2, dtype=np.bool_)
+    width = int(codes.max(initial=-1)) + 2
+    if width > SPARSE_CODES * len(codes):
+        used = distinct(codes[codes >= 0]).astype(np.int32)
+        return used, (np.searchsorted(used, codes, side="right") - 1).astype(np.int32)
+    seen = np.zeros(width, dtype=np.bool_)
     seen[codes] = True
     used = np.flatnonzero(seen[:-1]).astype(np.int32)
     position = np.empty(len(seen), dtype=np.int32)

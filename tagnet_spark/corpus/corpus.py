@@ -6,12 +6,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
-from pyspark import RDD
 
-from tagnet_spark.core.arrays import Codes, Longs, renumber, split_sorted
+from tagnet_spark.core.arrays import Codes, Longs, Mask, renumber, split_sorted
 from tagnet_spark.corpus.names import Named, Names, rows_table
 from tagnet_spark.corpus.rows import Rows
-from tagnet_spark.engine.blocks import lookup
+from tagnet_spark.engine.blocks import Blocks, lookup
 
 Block = TypeVar("Block")
 
@@ -23,50 +22,77 @@ class Bounds(NamedTuple):
     tag: Longs
     doc: Longs
 
+    def positions(self, rows: Rows) -> list[tuple[Codes, ...]]:
+        """For each shard of the vocabulary, where it has the users, tags and documents of rows."""
+        columns = map(_positions_by_shard, (rows.user, rows.tag, rows.doc), self)
+        return list(zip(*columns, strict=True))
+
+
+class Catalogue(NamedTuple):
+    """What is known of the documents in one shard of the vocabulary, apart from their posts."""
+
+    allowed: Mask
+    """Not spam, and let through by --only and --exclude."""
+    text: pa.Array
+    """The title and any further text, or null."""
+
 
 @dataclass(frozen=True)
 class Corpus:
-    rows: RDD[Rows]
-    """Sharded by the ranges of users in `bounds`, and canonical."""
-    vocabulary: RDD[Names]
-    """Sharded: the ids in order, so that an id's code is its position in the whole."""
+    rows: Blocks[Rows]
+    """One canonical block to a shard."""
+    vocabulary: Blocks[Names]
+    """The ids in order, so that an id's code is its position in the whole."""
     bounds: Bounds
+    user_bounds: Longs
+    """Shard `i` of the rows has the users from `[i]` up to `[i + 1]`."""
 
     @property
     def shards(self) -> int:
-        return len(self.bounds.user) - 1
+        return self.rows.shards
 
-    def named(self) -> RDD[Named]:
+    def named(self) -> Blocks[Named]:
         """Each shard with its ids."""
-        return self.name(self.rows, lambda rows: rows).values()
+        return self.name(self.rows, lambda rows: rows).map(lambda pair: pair[1])
 
-    def tagged_tables(self) -> RDD[pa.Table]:
+    def tagged_tables(self) -> Blocks[pa.Table]:
         """The rows that are in a group, as users read them."""
-        return self.name(self.rows, Rows.tagged).map(lambda pair: rows_table(*pair[1]))
+        tagged = self.name(self.rows.map(Rows.tagged), lambda rows: rows)
+        return tagged.map(lambda pair: rows_table(*pair[1]))
 
     def name(
-        self, blocks: RDD[Block], rows_of: Callable[[Block], Rows]
-    ) -> RDD[tuple[Block, Named]]:
-        """Pair each of some sharded, kept blocks with its rows, renumbered and with their ids."""
+        self, blocks: Blocks[Block], rows_of: Callable[[Block], Rows]
+    ) -> Blocks[tuple[Block, Named]]:
+        """Pair the one block of each shard with its rows, renumbered and with their ids."""
         bounds = self.bounds
-
-        def ask(block: Block) -> list[tuple[Codes, ...]]:
-            rows = rows_of(block)
-            columns = (rows.user, rows.tag, rows.doc)
-            return list(zip(*map(_positions_by_shard, columns, bounds), strict=True))
 
         def attach(pair: tuple[Block, list[Names]]) -> tuple[Block, Named]:
             block, answers = pair
             return block, Named(rows_of(block).renumbered(), Names.concat(answers))
 
-        return lookup(blocks, ask, self.vocabulary, Names.take).map(attach)
+        found = lookup(blocks, lambda b: bounds.positions(rows_of(b)), self.vocabulary, Names.take)
+        return found.map(attach)
+
+    def reshard(self, rows: Blocks[Rows]) -> Blocks[Rows]:
+        """Other rows in the same codes, canonical and sharded as these are."""
+        user_bounds = self.user_bounds
+        pieces = rows.flat_map(lambda block: split_by_user(block, user_bounds))
+        return pieces.exchange(self.shards).map(lambda parts: Rows.concat(parts).canonical())
 
 
 class Corpora(NamedTuple):
-    """What the methods work on. Both hold every user's whole library."""
+    """What the methods work on, all in one vocabulary."""
 
     unpruned: Corpus
+    """The public posts that are not spam."""
     pruned: Corpus
+    """The same, with the posts that pruning dropped untagged. It may have fewer shards."""
+    private: Blocks[Rows] | None = None
+    """Sharded as `unpruned` is. They inform their owners' lists, and nothing else."""
+    excluded: Blocks[Rows] | None = None
+    """Untagged, and sharded likewise: documents that must never be suggested to those users."""
+    catalogue: Blocks[Catalogue] | None = None
+    """Sharded as the vocabulary is. Without it, all that is held is allowed, and has no text."""
 
 
 def split_by_user(rows: Rows, user_bounds: Longs) -> Iterator[tuple[int, Rows]]:

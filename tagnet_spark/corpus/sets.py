@@ -10,6 +10,7 @@ from tagnet_spark.core.arrays import (
     Codes,
     Integers,
     Longs,
+    Mask,
     distinct,
     pack,
     run_bounds,
@@ -31,6 +32,10 @@ class Sets(NamedTuple):
     def take(self, which: Integers) -> "Sets":
         starts, ends = self.indptr[which], self.indptr[which + 1]
         return Sets(np.append(0, np.cumsum(ends - starts)), self.items[spans(starts, ends)])
+
+    def filter(self, kept: Mask) -> "Sets":
+        """The same sets with only some of their entries."""
+        return Sets(np.append(0, np.cumsum(kept))[self.indptr], self.items[kept])
 
     def matrix(self, width: int, dtype: DTypeLike = np.float32) -> csr_array:
         ones = np.ones(len(self.items), dtype=dtype)

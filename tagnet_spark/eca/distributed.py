@@ -1,19 +1,17 @@
 """A table whose blocks are on the executors. Only sums and decisions reach the driver."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from operator import itemgetter
 
-import numpy as np
-from pyspark import RDD
-
 from tagnet_spark.core.arrays import Floats
 from tagnet_spark.eca.table import Block, Decision, Statistic, Table
+from tagnet_spark.engine.blocks import Blocks
 
 
 @dataclass(frozen=True)
 class OnSpark:
-    blocks: RDD[Block]
+    blocks: Blocks[Block]
 
     def map(self, change: Callable[[Block], Block]) -> Table:
         return OnSpark(self.blocks.map(change))
@@ -23,14 +21,26 @@ class OnSpark:
         measure: Callable[[Block], Statistic],
         merge: Callable[[Statistic, Statistic], Statistic],
     ) -> Statistic:
-        return self.blocks.map(measure).treeReduce(merge)
+        return self.blocks.map(measure).reduce(merge)
 
     def decide_each(
         self,
         measure: Callable[[Block], Iterable[Floats]],
         decide: Callable[[int, Floats], Decision],
     ) -> list[Decision]:
-        measures = self.blocks.flatMap(lambda block: enumerate(measure(block)))
-        sums = measures.reduceByKey(np.add, self.blocks.context.defaultParallelism, int)
+        shards = self.blocks.cluster.cores
+
+        def send(_: int, blocks: Iterable[Block]) -> Iterator[tuple[int, tuple[int, Floats]]]:
+            sums = _add_by_index(pair for block in blocks for pair in enumerate(measure(block)))
+            return ((pair[0] % shards, pair) for pair in sums)
+
+        sums = self.blocks.map_shards(send).exchange(shards).flat_map(_add_by_index)
         decisions = sums.map(lambda pair: (pair[0], decide(*pair))).collect()
         return [decision for _, decision in sorted(decisions, key=itemgetter(0))]
+
+
+def _add_by_index(measures: Iterable[tuple[int, Floats]]) -> Iterable[tuple[int, Floats]]:
+    sums: dict[int, Floats] = {}
+    for index, values in measures:
+        sums[index] = sums[index] + values if index in sums else values
+    return sums.items()

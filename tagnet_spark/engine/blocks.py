@@ -10,10 +10,10 @@ import functools
 import uuid
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate, chain
 from operator import itemgetter
-from typing import Any, Generic, TypeVar, overload
+from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -78,7 +78,9 @@ class Blocks(Generic[T]):
             at = bisect_right(firsts, shard) - 1
             return computes[at](shard - firsts[at], inputs)
 
-        shifted = (feeds.on_channel(p._feed.frame(), 0, at) for p, at in zip(parts, firsts, strict=True))
+        shifted = (
+            feeds.on_channel(p._feed.frame(), 0, at) for p, at in zip(parts, firsts, strict=True)
+        )
         return Blocks(parts[0].cluster, shards, feeds.stored(feeds.union(shifted)), compute)
 
     def map_shards(self, change: Callable[[int, Iterator[T]], Iterable[A]]) -> Blocks[A]:
@@ -89,6 +91,7 @@ class Blocks(Generic[T]):
             self.shards,
             self._feed,
             lambda shard, inputs: change(shard, iter(compute(shard, inputs))),
+            self._cache,
         )
 
     def map(self, change: Callable[[T], A]) -> Blocks[A]:
@@ -148,7 +151,9 @@ class Blocks(Generic[T]):
         )
         return blocks, summaries
 
-    def persist_parts(self: Blocks[tuple[Any, ...]], parts: int) -> tuple[list[Blocks[Any]], list[Any]]:
+    def persist_parts(
+        self: Blocks[tuple[Any, ...]], parts: int
+    ) -> tuple[list[Blocks[Any]], list[Any]]:
         """Persist the first `parts` items of each tuple so that each can be read by itself.
 
         A further item is a summary, as in `persist_with`. Unpersisting one part frees them all.
@@ -158,6 +163,7 @@ class Blocks(Generic[T]):
         )
 
     def unpersist(self) -> None:
+        """Free the persisted blocks that these are, or are mapped from."""
         if self._cache is not None:
             self.cluster.unpersist(self._cache)
 
@@ -184,7 +190,12 @@ class Blocks(Generic[T]):
 
     def to_frame(self: Blocks[pa.Table], schema: pa.Schema) -> DataFrame:
         """The tables' rows. Dictionary columns become plain ones."""
-        plain = pa.schema({f.name: f.type.value_type if pa.types.is_dictionary(f.type) else f.type for f in schema})
+        plain = pa.schema(
+            {
+                f.name: f.type.value_type if pa.types.is_dictionary(f.type) else f.type
+                for f in schema
+            }
+        )
         read, compute = self._feed.read, self._compute
 
         def task(batches: Batches) -> Iterator[pa.RecordBatch]:

@@ -93,5 +93,7 @@ def _join(cells: dict[int, pa.Buffer]) -> Any:
 def _batch(keys: list[tuple[int, ...]], data: list[memoryview]) -> pa.RecordBatch:
     offsets = np.cumsum([0, *map(len, data)], dtype=np.int32)
     joined = data[0] if len(data) == 1 else b"".join(data)
-    cells = pa.Array.from_buffers(pa.binary(), len(data), [None, *map(pa.py_buffer, (offsets, joined))])
+    cells = pa.Array.from_buffers(
+        pa.binary(), len(data), [None, *map(pa.py_buffer, (offsets, joined))]
+    )
     return pa.record_batch([*np.array(keys, dtype=np.int32).T.copy(), cells], [*_KEYS, "data"])

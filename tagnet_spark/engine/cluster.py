@@ -1,6 +1,5 @@
 """One job's use of a Spark session, classic or Connect. It leaves the session as it found it."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property

@@ -45,7 +45,10 @@ def shuffled(spark: SparkSession, cell_frames: tuple[DataFrame, ...], shards: in
 
     def frame() -> DataFrame:
         markers = spark.range(shards, numPartitions=1).selectExpr(
-            "int(id) as shard", f"{MARKER} as channel", *(f"0 as {name}" for name in _PLACE), "binary('') as data"
+            "int(id) as shard",
+            f"{MARKER} as channel",
+            *(f"0 as {name}" for name in _PLACE),
+            "binary('') as data",
         )
         channels = [on_channel(cells, at) for at, cells in enumerate(cell_frames)]
         return union([markers, *channels]).repartitionById(shards, "shard")
@@ -81,7 +84,8 @@ def on_channel(cells: DataFrame, channel: int, shift: int = 0) -> DataFrame:
     return cells.selectExpr(
         f"shard + {shift} as shard" if shift else "shard",
         f"if(channel = {MARKER}, {MARKER}, {channel}) as channel",
-        *_PLACE, "data",
+        *_PLACE,
+        "data",
     )
 
 
@@ -111,7 +115,7 @@ def _read_crossed(batches: Batches) -> Iterator[tuple[int, Inputs]]:
     first = next(stream)
     blocks = (pair for pair in decode(chain([first], stream)) if pair[0].channel != MARKER)
     # The shard's own block comes first, unless Spark had to compute it again.
-    early = []
+    early: list[Any] = []
     for address, block in blocks:
         if address.channel == 0:
             yield first["id"][0].as_py(), [[block], chain(early, map(itemgetter(1), blocks))]

@@ -6,13 +6,14 @@ import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
 
-from tagnet_spark.engine.frames import arrow_batches
+from tagnet_spark.engine.blocks import Blocks
+from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.ingest.layout import InputSpec
 from tagnet_spark.ingest.scan import Reading, Source, scan
 from tagnet_spark.ingest.structured import check_types, typed_records
 
 
-def scan_frame(frame: DataFrame, kind: InputSpec, where: str) -> Source:
+def scan_frame(cluster: Cluster, frame: DataFrame, kind: InputSpec, where: str) -> Source:
     places = kind.columns.locate(frame.columns, where)
     # By position, because a name may hold dots or occur twice.
     numbered = frame.toDF(*map(str, range(len(frame.columns))))
@@ -25,4 +26,4 @@ def scan_frame(frame: DataFrame, kind: InputSpec, where: str) -> Source:
         assert task is not None
         yield (where, task.partitionId()), "row", typed_records(batches, names)
 
-    return scan(arrow_batches(chosen), open_, kind, where, files=[])
+    return scan(Blocks.of_frame(cluster, chosen), open_, kind, where, files=[])

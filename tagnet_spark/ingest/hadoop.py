@@ -10,11 +10,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 from py4j.protocol import Py4JJavaError
-from pyspark import RDD, SparkContext
-from pyspark.sql import SparkSession
+from pyspark import SparkContext
 
 from tagnet_spark.core.errors import InputError
-from tagnet_spark.engine.frames import arrow_batches
+from tagnet_spark.engine.blocks import Blocks
+from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.ingest.files import InputFile, is_visible, with_data
 from tagnet_spark.ingest.frames import scan_frame
 from tagnet_spark.ingest.layout import InputSpec, Layout, find_layout
@@ -25,15 +25,17 @@ from tagnet_spark.ingest.structured import Parquet
 Piece = tuple[Layout, int, bytes]  # a file, where Spark's split of it starts, and some bytes
 
 
-def scan_through_spark(sc: SparkContext, path: str, kind: InputSpec) -> Source:
-    spark = SparkSession.builder.getOrCreate()
+def scan_through_spark(cluster: Cluster, path: str, kind: InputSpec) -> Source:
+    spark = cluster.spark
     try:
         files = with_data(path, _list(_glob(path)))
         layouts = [replace(find_layout(_DriverFile(*astuple(f)), kind), file=f) for f in files]
         if all(isinstance(layout.parser, Parquet) for layout in layouts):
             frame = spark.read.parquet(*(file.path for file in files))
-            return replace(scan_frame(frame, kind, path), files=files)
-        return scan(sc.union([_pieces(spark, one) for one in layouts]), _open, kind, path, files)
+            return replace(scan_frame(cluster, frame, kind, path), files=files)
+        return scan(
+            Blocks.union([_pieces(cluster, one) for one in layouts]), _open, kind, path, files
+        )
     except Py4JJavaError as error:
         cause = error.java_exception
         while cause.getCause():
@@ -43,14 +45,14 @@ def scan_through_spark(sc: SparkContext, path: str, kind: InputSpec) -> Source:
         raise InputError(f"{path} cannot be read: {cause.getMessage()}") from error
 
 
-def _pieces(spark: SparkSession, layout: Layout) -> RDD[Piece]:
+def _pieces(cluster: Cluster, layout: Layout) -> Blocks[Piece]:
     """Batches of lines or, where rows cannot be told apart by their bytes, the whole file."""
     if isinstance(layout.parser, Parquet):
         raise InputError(
             f"{layout.file.path}: on this file system, Parquet cannot be mixed with text"
         )
     whole = layout.recode_from is not None
-    text = spark.read.text(layout.file.path, wholetext=whole, lineSep="\n")
+    text = cluster.spark.read.text(layout.file.path, wholetext=whole, lineSep="\n")
     # As binary, so that invalid UTF-8 arrives as it is.
     lines = text.selectExpr("_metadata.file_block_start as start", "cast(value as binary) as line")
 
@@ -59,7 +61,7 @@ def _pieces(spark: SparkSession, layout: Layout) -> RDD[Piece]:
             found = batch["line"].filter(pc.equal(batch["start"], start)).to_pylist()
             yield layout, start, found[0] if whole else b"\n".join([*found, b""])
 
-    return arrow_batches(lines).flatMap(join)
+    return Blocks.of_frame(cluster, lines).flat_map(join)
 
 
 def _open(pieces: Iterable[Piece]) -> Iterator[Reading]:

@@ -6,9 +6,9 @@ from math import ceil
 from typing import Any
 
 import pyarrow as pa
-from pyspark import RDD, AccumulatorParam, SparkContext
 
-from tagnet_spark.engine.blocks import keep, shard_count
+from tagnet_spark.engine.blocks import Blocks
+from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.ingest.files import InputFile
 from tagnet_spark.ingest.layout import InputSpec, Layout
 from tagnet_spark.ingest.parts import Part, cut
@@ -31,54 +31,44 @@ Opener = Callable[[Iterable[Any]], Iterable[Reading]]
 class Source:
     """An input that has been read and found sound."""
 
-    tables: RDD[pa.Table]
+    tables: Blocks[pa.Table]
     rows: int
     malformed: int
-    rejects: RDD[pa.Table]
+    rejects: Blocks[pa.Table]
     sample: dict[str, list[str]]
     files: list[InputFile]
 
 
-class _ByPart(AccumulatorParam[dict[Key, Tally]]):
-    """Keyed by part, so that a task which runs twice counts once."""
-
-    def zero(self, value: dict[Key, Tally]) -> dict[Key, Tally]:
-        return {}
-
-    def addInPlace(self, value1: dict[Key, Tally], value2: dict[Key, Tally]) -> dict[Key, Tally]:
-        value1.update(value2)
-        return value1
-
-
-def scan_files(sc: SparkContext, path: str, layouts: list[Layout], kind: InputSpec) -> Source:
+def scan_files(cluster: Cluster, path: str, layouts: list[Layout], kind: InputSpec) -> Source:
     work = sum(layout.work for layout in layouts)
-    tasks = min(shard_count(sc, work, MAX_TASK_BYTES), ceil(work / MIN_TASK_BYTES))
+    tasks = min(cluster.shard_count(work, MAX_TASK_BYTES), ceil(work / MIN_TASK_BYTES))
     parts = [
         (layout, part)
         for layout in layouts
         for part in cut(layout.file, ceil(tasks * layout.work / work) if layout.splittable else 1)
     ]
-    plan = sc.parallelize(parts, min(tasks, len(parts)))
+    plan = Blocks.of(cluster, parts, min(tasks, len(parts)))
     return scan(plan, _open_parts, kind, path, [layout.file for layout in layouts])
 
 
 def scan(
-    plan: RDD[Any], open_: Opener, kind: InputSpec, path: str, files: list[InputFile]
+    plan: Blocks[Any], open_: Opener, kind: InputSpec, path: str, files: list[InputFile]
 ) -> Source:
     """Read every part that `open_` finds in each partition of `plan`."""
-    sc = plan.context
-    by_part = sc.accumulator({}, _ByPart())
 
-    def read(partition: Iterable[Any]) -> Iterator[pa.Table]:
+    def read(
+        _: int, partition: Iterable[Any]
+    ) -> Iterator[tuple[pa.Table | None, tuple[Key, Tally] | None]]:
         for key, unit, batches in open_(partition):
             tally = Tally(key[0], unit)
-            yield from tally.tables(batches, kind)
-            by_part.add({key: tally})
+            yield from ((table, None) for table in tally.tables(batches, kind))
+            yield None, (key, tally)
 
-    tables = keep(plan.mapPartitions(read))
-    tables._jrdd.count()  # RDD.count would load every table again
-    keys = sorted(by_part.value)
-    tallies = [by_part.value[key] for key in keys]
+    [kept], found = plan.map_shards(read).persist_parts(1)
+    tables = kept.map_shards(lambda _, blocks: (table for table in blocks if table is not None))
+    by_part = dict(filter(None, found))
+    keys = sorted(by_part)
+    tallies = [by_part[key] for key in keys]
     try:
         judge(tallies, kind, path)
     except ValueError:
@@ -86,12 +76,12 @@ def scan(
         raise
     above = zip(keys, tallies, lines_above(tallies), strict=True)
     faulty = {key: lines for key, tally, lines in above if tally.malformed}
-    rejects = plan.mapPartitions(lambda partition: _rejects(open_(partition), kind, faulty))
+    rejects = plan.map_shards(lambda _, partition: _rejects(open_(partition), kind, faulty))
     return Source(
         tables,
         rows=sum(tally.rows for tally in tallies),
         malformed=sum(tally.malformed for tally in tallies),
-        rejects=rejects if faulty else sc.emptyRDD(),
+        rejects=rejects if faulty else Blocks.of(plan.cluster, []),
         sample=merge_samples(tallies),
         files=files,
     )

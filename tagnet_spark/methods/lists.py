@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tagnet_spark.core.arrays import Codes, Floats, Longs, run_bounds, spans, unpack
+from tagnet_spark.core.arrays import Codes, Floats, Longs, Mask, run_bounds, spans, unpack
 from tagnet_spark.core.jit import kernel
 from tagnet_spark.core.top import Ranked, insert_top_k, round_score
 from tagnet_spark.corpus.names import Names, decode_ids
@@ -38,12 +38,21 @@ def lists_table(lists: Lists, names: Names) -> pa.Table:
     )
 
 
-def vote(keys: Longs, chosen: Ranked, sets: Sets, libraries: Holdings, top: int) -> Iterator[Lists]:
+def vote(
+    keys: Longs,
+    chosen: Ranked,
+    sets: Sets,
+    libraries: Holdings,
+    top: int,
+    allowed: Mask | None = None,
+) -> Iterator[Lists]:
     """Score each document by the sum of the scores of the chosen sets that hold it.
 
-    `chosen` has positions in `sets` for each key. A list skips its owner's library before it is
-    cut to `top`. The lists come in batches of bounded size.
+    `chosen` has positions in `sets` for each key. A list skips its owner's library, and what is
+    not `allowed`, before it is cut to `top`. The lists come in batches of bounded size.
     """
+    if allowed is not None:
+        sets = sets.filter(allowed[sets.items])
     reach = np.append(0, np.cumsum(sets.sizes()[chosen.ids]))
     room = np.diff(reach[chosen.indptr]).clip(max=top)
     library = np.searchsorted(libraries.owners(), unpack(keys)[0])

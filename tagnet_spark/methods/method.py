@@ -4,18 +4,18 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol, TypeVar
 
 import pyarrow as pa
-from pyspark import RDD
 
 from tagnet_spark.core.arrays import Longs
 from tagnet_spark.core.location import Location
 from tagnet_spark.corpus.corpus import Corpora
+from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.methods.settings import ListSettings
 
 Own = TypeVar("Own", bound=ListSettings, contravariant=True)
 
 
 class Recommendations(NamedTuple):
-    tables: RDD[pa.Table]
+    tables: Blocks[pa.Table]
     """user, tag, rank, doc, score and any more columns. A table holds whole lists, and covers a
     short range of users so that readers can skip the others."""
     save_model: Callable[[Location], None] | None = None
@@ -28,6 +28,6 @@ class Method(Protocol[Own]):
         """Whether the method has nothing to go on once pruning leaves nothing."""
 
     def recommend(
-        self, corpora: Corpora, settings: Own, wanted: RDD[Longs] | None = None
+        self, corpora: Corpora, settings: Own, wanted: Blocks[Longs] | None = None
     ) -> Recommendations:
         """`wanted`, sharded as the corpus is, has the sorted keys of the only lists to make."""

@@ -6,9 +6,9 @@ from itertools import chain
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyspark import RDD
 
 from tagnet_spark.core.location import Location
+from tagnet_spark.engine.blocks import Blocks
 
 Tally = Callable[[pa.Table], Mapping[str, int]]
 
@@ -17,7 +17,9 @@ def count_rows(table: pa.Table) -> Mapping[str, int]:
     return {"rows": table.num_rows}
 
 
-def write_parts(tables: RDD[pa.Table], folder: Location, tally: Tally = count_rows) -> Counter[str]:
+def write_parts(
+    tables: Blocks[pa.Table], folder: Location, tally: Tally = count_rows
+) -> Counter[str]:
     """Replace a folder in an unpublished run with one file per partition; sum the tallies."""
 
     def write(partition: int, tables: Iterable[pa.Table]) -> Iterator[Counter[str]]:
@@ -32,7 +34,7 @@ def write_parts(tables: RDD[pa.Table], folder: Location, tally: Tally = count_ro
         yield totals
 
     folder.delete()
-    return sum(tables.mapPartitionsWithIndex(write).collect(), Counter())
+    return sum(tables.map_shards(write).collect(), Counter())
 
 
 def write_empty(schema: pa.Schema, folder: Location) -> None:

@@ -4,13 +4,10 @@ from typing import Any, NamedTuple
 
 from pyspark.sql import DataFrame
 
-from tagnet_spark.clean.funnel import clean
-from tagnet_spark.core.progress import Progress
 from tagnet_spark.core.settings import load_settings
 from tagnet_spark.corpus.names import LIST_SCHEMA, ROW_SCHEMA
-from tagnet_spark.engine.blocks import keep
-from tagnet_spark.engine.failures import plain_failures
-from tagnet_spark.engine.frames import to_frame
+from tagnet_spark.engine.blocks import Blocks
+from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.ingest.read import linkouts_from_frame, posts_from_frame
 from tagnet_spark.ingest.scan import REJECTS
 from tagnet_spark.methods.registry import load_method
@@ -34,20 +31,19 @@ def run(posts: DataFrame, linkouts: DataFrame | None = None, **settings: Any) ->
 
     Columns are found by name, as in a file. Bad input or settings raise `InputError`.
     """
-    chosen, spark = load_settings(Settings, None, settings), posts.sparkSession
-    with plain_failures():
-        sources = Sources(
-            Inputs("the DataFrame of posts"),
-            posts_from_frame(posts, chosen),
-            None if linkouts is None else linkouts_from_frame(linkouts, chosen),
-        )
-        corpora, surveys, _ = clean(sources, chosen, Progress())
-        lists = keep(load_method(chosen.method).recommend(corpora, chosen).tables)
-        schemas = lists.mapPartitions(lambda tables: {t.schema for t in tables}).collect()
-    rejects = spark.sparkContext.union([source.rejects for source in sources.given().values()])
+    chosen, cluster = load_settings(Settings, None, settings), Cluster(posts.sparkSession)
+    sources = Sources(
+        Inputs("the DataFrame of posts"),
+        posts_from_frame(cluster, posts, chosen),
+        None if linkouts is None else linkouts_from_frame(cluster, linkouts, chosen),
+    )
+    corpora, surveys, *_ = sources.clean(chosen, cluster.progress)
+    made = load_method(chosen.method).recommend(corpora, chosen).tables
+    lists, schemas = made.persist_with(lambda table: table.schema)
+    rejects = Blocks.union([source.rejects for source in sources.given().values()])
     return Result(
-        to_frame(spark, lists, schemas[0] if schemas else LIST_SCHEMA),
-        to_frame(spark, corpora.pruned.tagged_tables(), ROW_SCHEMA),
-        to_frame(spark, rejects, REJECTS),
+        lists.to_frame(schemas[0] if schemas else LIST_SCHEMA),
+        corpora.pruned.tagged_tables().to_frame(ROW_SCHEMA),
+        rejects.to_frame(REJECTS),
         {stage: survey.counts for stage, survey in surveys.items()},
     )

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import RDD
 
 from tagnet_spark.corpus.corpus import Corpus
 from tagnet_spark.corpus.names import LIST_SCHEMA
+from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.ingest.read import Source
 from tagnet_spark.store.manifest import Output
 from tagnet_spark.store.novelty import mark_new
@@ -31,7 +31,7 @@ def save_clean(pruned: Corpus, run: Run) -> None:
     write_parts(pruned.tagged_tables(), run.clean)
 
 
-def save_lists(tables: RDD[pa.Table], run: Run, compare_with: Run | None) -> Output:
+def save_lists(tables: Blocks[pa.Table], run: Run, compare_with: Run | None) -> Output:
     if compare_with:
         earlier = compare_with.recommendations
         tables = tables.map(lambda table: mark_new(table, earlier))

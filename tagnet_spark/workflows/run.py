@@ -1,15 +1,12 @@
 """The whole run: read, clean, recommend, publish."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-from pyspark import SparkContext
-
 from tagnet_spark.clean.distributions import fit_lines, spam_warning
-from tagnet_spark.clean.funnel import clean
 from tagnet_spark.core.progress import Progress
 from tagnet_spark.corpus.corpus import Corpora
+from tagnet_spark.engine.cluster import Cluster
+from tagnet_spark.engine.session import StartSpark
 from tagnet_spark.methods.registry import load_method
 from tagnet_spark.report.page import write_run_report
 from tagnet_spark.report.previous import previous_manifest
@@ -19,8 +16,6 @@ from tagnet_spark.store.runs import Run, Runs
 from tagnet_spark.workflows.outputs import save_clean, save_lists, save_sources
 from tagnet_spark.workflows.settings import Settings
 from tagnet_spark.workflows.sources import Inputs, Sources
-
-StartSpark = Callable[[], AbstractContextManager[SparkContext]]
 
 
 def run(
@@ -34,8 +29,8 @@ def run(
                 dead.delete()
         job = Job(*runs.begin("run", settings.of_run()), settings, progress)
         try:
-            with start_spark() as sc:
-                job.recommend(job.clean(job.read(sc, inputs)))
+            with start_spark() as cluster:
+                job.recommend(job.clean(job.read(cluster, inputs)))
             job.finish(runs)
         except BaseException:
             job.run.delete()
@@ -53,9 +48,9 @@ class Job:
     settings: Settings
     progress: Progress
 
-    def read(self, sc: SparkContext, inputs: Inputs) -> Sources:
+    def read(self, cluster: Cluster, inputs: Inputs) -> Sources:
         with self.progress.stage("read"):
-            sources = inputs.read(sc, self.settings)
+            sources = inputs.read(cluster, self.settings)
             save_sources(sources.given(), self.run)
         for name, source in sources.given().items():
             path, bad = getattr(inputs, name), source.malformed
@@ -70,7 +65,7 @@ class Job:
         return sources
 
     def clean(self, sources: Sources) -> Corpora:
-        cleaned = clean(sources, self.settings, self.progress)
+        cleaned = sources.clean(self.settings, self.progress)
         self.manifest.record(cleaned.surveys, cleaned.pruning_rounds)
         with self.progress.stage("write clean rows"):
             save_clean(cleaned.corpora.pruned, self.run)

@@ -7,9 +7,9 @@ from tagnet_spark.core.errors import InputError
 from tagnet_spark.engine.failures import JobError, plain_failures
 
 
-def test_local_mode_listens_on_loopback_only(sc):
-    sc.parallelize([1]).count()
-    java = psutil.Process(sc._gateway.proc.pid)
+def test_local_mode_listens_on_loopback_only(spark):
+    spark.range(1).count()
+    java = psutil.Process(spark.sparkContext._gateway.proc.pid)
     processes = [psutil.Process(), java, *java.children(recursive=True)]
     sockets = [socket for process in processes for socket in process.net_connections()]
     addresses = [ipaddress.ip_address(s.laddr.ip) for s in sockets if s.status == "LISTEN"]

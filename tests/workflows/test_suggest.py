@@ -3,12 +3,12 @@ import shutil
 import subprocess
 import sys
 from collections import defaultdict
-from contextlib import nullcontext
 
 import pytest
 
 from tagnet_spark import InputError, Suggester
 from tagnet_spark.core.progress import Progress
+from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.store.runs import Runs
 from tagnet_spark.workflows import run as pipeline
 from tagnet_spark.workflows.settings import Settings
@@ -19,10 +19,10 @@ POSTS = [*random_posts(1, users=40, docs=400, rows=1500), ("ü1", "a,b", "bio")]
 
 
 @pytest.fixture(scope="module")
-def out(sc, tmp_path_factory):
+def out(spark, tmp_path_factory):
     folder = tmp_path_factory.mktemp("suggest")
     inputs, out = Inputs(str(write_posts(folder / "current", POSTS))), folder / "out"
-    pipeline.run(lambda: nullcontext(sc), inputs, Runs.at(str(out)), Settings(), Progress())
+    pipeline.run(lambda: Cluster(spark), inputs, Runs.at(str(out)), Settings(), Progress())
     return out
 
 

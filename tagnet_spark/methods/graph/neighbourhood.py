@@ -83,7 +83,9 @@ def _lists(
         return iter(())
     chosen = _concat([_choose(pick, *graph, settings) for graph in hoods.graphs(with_names)])
     keys, docs = hoods.groups
-    voted = partial(vote, keys[hoods.targets], chosen, docs, libraries(block.rows))
+    voted = partial(
+        vote, keys[hoods.targets], chosen, docs, libraries(block.rows), allowed=block.allowed
+    )
     if not settings.cohesion:
         return voted(settings.top)
     return _favour_cohesion(voted(len(docs.items)), hoods, settings)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import pyarrow as pa
-from pyspark import RDD
 
 from tagnet_spark.core.arrays import Longs
 from tagnet_spark.corpus.corpus import Corpora
+from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.methods.lists import Lists, lists_table
 from tagnet_spark.methods.method import Recommendations
 from tagnet_spark.methods.neighbours.block import NeighbourBlock, neighbour_blocks
@@ -27,10 +27,10 @@ class NeighbourMethod(Generic[Own]):
     reads_pruned: bool = True
 
     def recommend(
-        self, corpora: Corpora, settings: Own, wanted: RDD[Longs] | None = None
+        self, corpora: Corpora, settings: Own, wanted: Blocks[Longs] | None = None
     ) -> Recommendations:
         def tables(block: NeighbourBlock) -> Iterable[pa.Table]:
             return (lists_table(lists, block.names) for lists in self.lists(block, settings))
 
-        near = neighbour_blocks(corpora.pruned, self.level, settings.k, wanted)
-        return Recommendations(near.flatMap(tables))
+        near = neighbour_blocks(corpora, self.level, settings.k, wanted)
+        return Recommendations(near.flat_map(tables))

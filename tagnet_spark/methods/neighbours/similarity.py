@@ -4,13 +4,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from pyspark import RDD
 
 from tagnet_spark.core.arrays import Longs, pack
 from tagnet_spark.core.top import Ranked
 from tagnet_spark.corpus.rows import UNTAGGED, Rows
 from tagnet_spark.corpus.sets import Holdings, by_group, by_user
-from tagnet_spark.engine.blocks import keep, sweep
+from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.methods.neighbours.cosine import index_candidates, nearest
 
 
@@ -40,10 +39,11 @@ GROUPS = Level(by_group, _same_key)
 USERS = Level(by_user, _owner_key)
 
 
-def cosine_join(targets: RDD[Holdings], candidates: RDD[Holdings], k: int) -> RDD[Neighbours]:
+def cosine_join(
+    targets: Blocks[Holdings], candidates: Blocks[Holdings], k: int
+) -> Blocks[Neighbours]:
     """Both sides are sharded. A task holds its block of targets and one of candidates at a time."""
-    return sweep(
-        keep(targets),
-        keep(candidates.map(index_candidates)),
+    return targets.stream_cross_join(
+        (candidates.map(index_candidates)),
         lambda block, others: [Neighbours(block.keys, nearest(block, others, k))],
     )

@@ -10,14 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyspark import RDD
 
 from tagnet_spark.core.arrays import Longs, find, pack, unpack
 from tagnet_spark.core.location import Location
 from tagnet_spark.corpus.corpus import Corpora
 from tagnet_spark.corpus.names import Names
 from tagnet_spark.corpus.rows import Rows
-from tagnet_spark.engine.blocks import keep, sweep
+from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.methods.method import Recommendations
 from tagnet_spark.methods.ranker.kernels.corpus import Numbering, compact
 from tagnet_spark.methods.ranker.kernels.effort import effort_for
@@ -49,24 +48,28 @@ class RankerMethod:
     reads_pruned = False
 
     def recommend(
-        self, corpora: Corpora, settings: RankerSettings, wanted: RDD[Longs] | None = None
+        self, corpora: Corpora, settings: RankerSettings, wanted: Blocks[Longs] | None = None
     ) -> Recommendations:
-        corpus, sc = corpora.unpruned, corpora.unpruned.rows.context
+        corpus, cluster = corpora.unpruned, corpora.unpruned.rows.cluster
         jobs = [True, False]
-        pieces = keep(sweep(sc.parallelize(jobs, len(jobs)), corpus.rows, _prepare))
-        pages = keep(corpus.vocabulary.mapPartitionsWithIndex(_pages))
-        parcels: RDD[_Parcel] = sc.union([pieces, pages, *([] if wanted is None else [wanted])])
+        pieces = (
+            Blocks.of(cluster, jobs, len(jobs)).stream_cross_join(corpus.rows, _prepare).persist()
+        )
+        pages = corpus.vocabulary.map_shards(_pages).persist()
+        parcels: Blocks[_Parcel] = Blocks.union(
+            [pieces, pages, *([] if wanted is None else [wanted])]
+        )
 
         def save(folder: Location) -> None:
             def write(_: None, arrived: Iterator[_Parcel]) -> list[None]:
                 save_model(_receive(arrived)[0], folder)
                 return []
 
-            sweep(sc.parallelize([None], 1), parcels, write).count()
+            Blocks.of(cluster, [None], 1).stream_cross_join(parcels, write).collect()
 
-        tasks = sc.defaultParallelism
-        shares = sc.parallelize([slice(task, None, tasks) for task in range(tasks)], tasks)
-        return Recommendations(sweep(shares, parcels, partial(_tables, settings)), save)
+        tasks = cluster.cores
+        shares = Blocks.of(cluster, [slice(task, None, tasks) for task in range(tasks)], tasks)
+        return Recommendations(shares.stream_cross_join(parcels, partial(_tables, settings)), save)
 
 
 def _prepare(trains: bool, blocks: Iterator[Rows]) -> Iterator[Piece]:

@@ -7,10 +7,11 @@ from typing import Literal, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel
-from pyspark import RDD, SparkContext
 
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.location import Location
+from tagnet_spark.engine.blocks import Blocks
+from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.store.manifest import Counts
 
 _RESULT = r"^result-\d{8}T\d{12}Z$"
@@ -38,8 +39,8 @@ class Summary(BaseModel):
 
 class Findings(NamedTuple):
     result: str
-    good_documents: RDD[pa.Array]
-    spammers: RDD[pa.Array]
+    good_documents: Blocks[pa.Array]
+    spammers: Blocks[pa.Array]
 
 
 class AuditFolder:
@@ -70,8 +71,8 @@ class AuditFolder:
         for table in _APPLIED:
             self.parts(table)
 
-    def findings(self, sc: SparkContext) -> Findings:
-        ids = (sc.parallelize(self.parts(table)).map(_read_ids) for table in _APPLIED)
+    def findings(self, cluster: Cluster) -> Findings:
+        ids = (Blocks.of(cluster, self.parts(table)).map(_read_ids) for table in _APPLIED)
         return Findings(str(self.result()), *ids)
 
     def new_result(self) -> Location:

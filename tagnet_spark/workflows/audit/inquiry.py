@@ -7,14 +7,13 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from pyspark import RDD
 
 from tagnet_spark.clean.spam import Marked, MarkedCorpus
-from tagnet_spark.core.arrays import Codes, Longs, distinct, find, pack, run_bounds, unpack
+from tagnet_spark.core.arrays import Codes, Longs, distinct, find, pack, unpack
 from tagnet_spark.corpus.names import Names
 from tagnet_spark.corpus.rows import Rows
 from tagnet_spark.corpus.vocabulary import Ranges
-from tagnet_spark.engine.blocks import exchange, keep
+from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.workflows.audit import order
 from tagnet_spark.workflows.audit.order import Suspects
 from tagnet_spark.workflows.audit.site import Site
@@ -28,29 +27,30 @@ FAILURES_BEFORE_CHECK = 5
 class Inquiry:
     """The driver holds a few numbers for each user, its own lookups, and one batch."""
 
-    rows: RDD[Rows]
+    rows: Blocks[Rows]
     """Those with no linkout, sharded by document as the vocabulary is."""
-    unlinked: RDD[pa.Table]
+    unlinked: Blocks[pa.Table]
     suspects: Suspects
     asked: dict[int, Verdict] = field(default_factory=dict)
 
     @classmethod
-    def open(cls, marked: MarkedCorpus, docs: Ranges, known: dict[str, RDD[pa.Table]]) -> Self:
+    def open(cls, marked: MarkedCorpus, docs: Ranges, known: dict[str, Blocks[pa.Table]]) -> Self:
         """Apply tables of verdicts, by their sources' names. A later one overrides an earlier."""
-        starts, shards = marked.bounds.doc, docs.shards
-        pieces = marked.shards.flatMap(lambda shard: _questionable_by_doc(shard, starts))
-        rows = keep(exchange(pieces, shards).map(Rows.concat))
-        unlinked = rows.zip(marked.vocabulary).mapPartitionsWithIndex(
+        starts, shards = marked.numbering.bounds.doc, docs.shards
+        pieces = marked.shards.flat_map(lambda shard: _questionable_by_doc(shard, starts))
+        rows = pieces.exchange(shards).map(Rows.concat).persist()
+        unlinked = rows.zip(marked.numbering.vocabulary).map_shards(
             lambda shard, pairs: [_unlinked_docs(*pair, starts[shard]) for pair in pairs]
         )
         for source, tables in known.items():
             unlinked = _judged(unlinked, tables, docs, source)
-        unlinked, users = keep(unlinked), marked.bounds.user[-1]
-        questionable, library = np.hstack(marked.shards.map(_library_sizes).collect())
+        unlinked, users = unlinked.persist(), marked.numbering.bounds.user[-1]
+        sizes = marked.shards.map(lambda shard: _library_sizes(shard, users))
+        questionable, library = sizes.reduce(np.add)
         good, spam = (_per_user(unlinked, kind, users) for kind in (Verdict.GOOD, Verdict.SPAM))
-        return cls(rows, unlinked, Suspects(questionable**2 / library, good, spam > 0))
+        return cls(rows, unlinked, Suspects(questionable**2 / library.clip(min=1), good, spam > 0))
 
-    def current(self) -> RDD[pa.Table]:
+    def current(self) -> Blocks[pa.Table]:
         """The unlinked with the verdicts of the lookups, and whether each document was `asked`."""
         codes, verdicts = np.array(sorted(self.asked.items()), dtype=np.int32).reshape(-1, 2).T
 
@@ -89,16 +89,16 @@ class Inquiry:
         def merge(first: pa.Table, second: pa.Table) -> pa.Table:
             return order.best(pa.concat_tables([first, second]), suspects, posts)
 
-        while len(batch := self.current().map(best_open).treeReduce(merge)):
+        while len(batch := self.current().map(best_open).reduce(merge)):
             yield from order.in_turn(batch, suspects, posts)
 
 
-def _per_user(unlinked: RDD[pa.Table], verdict: Verdict, users: int) -> Longs:
+def _per_user(unlinked: Blocks[pa.Table], verdict: Verdict, users: int) -> Longs:
     """How many documents with this verdict each user holds."""
     holders = unlinked.map(
         lambda unlinked_docs: order.holders_of(order.with_verdict(unlinked_docs, verdict))
     )
-    return holders.map(lambda codes: np.bincount(codes, minlength=users)).treeReduce(np.add)
+    return holders.map(lambda codes: np.bincount(codes, minlength=users)).reduce(np.add)
 
 
 def _questionable_by_doc(shard: Marked, starts: Longs) -> Iterator[tuple[int, Rows]]:
@@ -107,11 +107,13 @@ def _questionable_by_doc(shard: Marked, starts: Longs) -> Iterator[tuple[int, Ro
     return enumerate(rows.split(places, len(starts) - 1))
 
 
-def _library_sizes(shard: Marked) -> Longs:
-    """Each user's documents with no linkout, and all their documents. User codes have no gaps."""
+def _library_sizes(shard: Marked, users: int) -> Longs:
+    """Each user's documents with no linkout, and all their documents."""
     posts, first = np.unique(shard.rows.post, return_index=True)
-    bounds = run_bounds(posts >> 32)
-    return np.diff([np.append(0, np.cumsum(shard.spam[first]))[bounds], bounds])
+    owners = posts >> 32
+    return np.array(
+        [np.bincount(own, minlength=users) for own in (owners[shard.spam[first]], owners)]
+    )
 
 
 def _unlinked_docs(rows: Rows, names: Names, first_code: int) -> pa.Table:
@@ -121,8 +123,8 @@ def _unlinked_docs(rows: Rows, names: Names, first_code: int) -> pa.Table:
 
 
 def _judged(
-    unlinked: RDD[pa.Table], tables: RDD[pa.Table], docs: Ranges, source: str
-) -> RDD[pa.Table]:
+    unlinked: Blocks[pa.Table], tables: Blocks[pa.Table], docs: Ranges, source: str
+) -> Blocks[pa.Table]:
     def by_doc(table: pa.Table) -> Iterator[tuple[int, pa.Table]]:
         return enumerate(map(table.take, docs.positions(table["doc"].combine_chunks())))
 
@@ -131,7 +133,7 @@ def _judged(
         verdict = verdicts_on(unlinked_docs["doc"], given, source)
         return _with(unlinked_docs, verdict=np.where(verdict, verdict, unlinked_docs["verdict"]))
 
-    return unlinked.zip(exchange(tables.flatMap(by_doc), docs.shards)).map(judge)
+    return unlinked.zip(tables.flat_map(by_doc).exchange(docs.shards)).map(judge)
 
 
 def _with(table: pa.Table, **columns: object) -> pa.Table:

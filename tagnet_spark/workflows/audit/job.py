@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyspark import SparkContext
 
 from tagnet_spark.clean.spam import MarkedCorpus
 from tagnet_spark.clean.survey import survey
@@ -13,12 +12,13 @@ from tagnet_spark.core.arrays import unpack
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.location import Location
 from tagnet_spark.core.progress import Progress
-from tagnet_spark.corpus.corpus import Corpus, split_by_user
+from tagnet_spark.corpus.corpus import split_by_user
 from tagnet_spark.corpus.names import Named, Names, decode_ids
 from tagnet_spark.corpus.rows import Rows
 from tagnet_spark.corpus.sets import by_group
 from tagnet_spark.corpus.vocabulary import cut_ranges
-from tagnet_spark.engine.blocks import exchange, keep
+from tagnet_spark.engine.cluster import Cluster
+from tagnet_spark.engine.session import StartSpark
 from tagnet_spark.ingest.check import find_layouts
 from tagnet_spark.ingest.files import is_visible
 from tagnet_spark.ingest.read import read_table
@@ -29,7 +29,6 @@ from tagnet_spark.workflows.audit.inquiry import Inquiry
 from tagnet_spark.workflows.audit.order import still_held, with_verdict
 from tagnet_spark.workflows.audit.site import Site
 from tagnet_spark.workflows.audit.verdicts import Journal, Verdict, verdict_table
-from tagnet_spark.workflows.run import StartSpark
 from tagnet_spark.workflows.settings import Settings
 from tagnet_spark.workflows.sources import Inputs, Sources
 
@@ -56,12 +55,12 @@ def audit(
         find_layouts(verdicts, verdict_table(settings))
     elif settings.url is None and not _has_answers(out):
         raise InputError("give --verdicts, --url or both")
-    with locked(out.folder, settings.wait_minutes, progress.note), start_spark() as sc:
+    with locked(out.folder, settings.wait_minutes, progress.note), start_spark() as cluster:
         with progress.stage("read"):
-            sources = inputs.read(sc, settings)
+            sources = inputs.read(cluster, settings)
         with progress.stage("apply known verdicts"):
             marked = sources.mark_spam(settings)
-            inquiry = _open_inquiry(sc, sources, marked, verdicts, out, settings)
+            inquiry = _open_inquiry(cluster, sources, marked, verdicts, out, settings)
         problem, answering = "", True
         if settings.url:
             site = Site(settings.url, _linked_docs(sources), settings)
@@ -79,7 +78,7 @@ def _has_answers(out: AuditFolder) -> bool:
 
 
 def _open_inquiry(
-    sc: SparkContext,
+    cluster: Cluster,
     sources: Sources,
     marked: MarkedCorpus,
     verdicts: str | None,
@@ -89,21 +88,23 @@ def _open_inquiry(
     """The file comes last, so that it can correct a lookup."""
     known = {}
     if _has_answers(out):
-        known[str(out.journal)] = read_table(sc, str(out.journal), verdict_table(Settings())).tables
+        known[str(out.journal)] = read_table(
+            cluster, str(out.journal), verdict_table(Settings())
+        ).tables
     if verdicts is not None:
-        known[verdicts] = read_table(sc, verdicts, verdict_table(settings)).tables
-    *_, docs = cut_ranges(sources.posts.sample, len(marked.bounds.doc) - 1)
+        known[verdicts] = read_table(cluster, verdicts, verdict_table(settings)).tables
+    *_, docs = cut_ranges(sources.posts.sample, len(marked.numbering.bounds.doc) - 1)
     return Inquiry.open(marked, docs, known)
 
 
 def _linked_docs(sources: Sources) -> list[str]:
     assert sources.linkouts
     tables = sources.linkouts.tables
-    return tables.flatMap(lambda table: table["doc"][:CONTROLS].to_pylist()).take(CONTROLS)
+    return tables.flat_map(lambda table: table["doc"][:CONTROLS].to_pylist()).collect()[:CONTROLS]
 
 
 def _save(inquiry: Inquiry, marked: MarkedCorpus, folder: Location) -> Summary:
-    unlinked, suspects, bounds = inquiry.current(), inquiry.suspects, marked.bounds
+    unlinked, suspects, bounds = inquiry.current(), inquiry.suspects, marked.numbering.bounds
     starts = bounds.user
 
     def save_documents(name: str, verdict: Verdict) -> int:
@@ -123,11 +124,13 @@ def _save(inquiry: Inquiry, marked: MarkedCorpus, folder: Location) -> Summary:
         spammer = suspects.spammer[starts[shard] : starts[shard + 1]]
         return [pa.table({"user": names.user.filter(spammer)}) for names in pages]
 
-    spammers = marked.vocabulary.mapPartitionsWithIndex(name_spammers)
-    pieces = inquiry.rows.zip(unlinked).flatMap(lambda pair: split_by_user(good_rows(pair), starts))
-    rows = exchange(pieces, len(starts) - 1).map(lambda parts: Rows.concat(parts).canonical())
-    good = Corpus(keep(rows), marked.vocabulary, bounds)
-    named = keep(good.named())
+    spammers = marked.numbering.vocabulary.map_shards(name_spammers)
+    pieces = inquiry.rows.zip(unlinked).flat_map(
+        lambda pair: split_by_user(good_rows(pair), starts)
+    )
+    rows = pieces.exchange(len(starts) - 1).map(lambda parts: Rows.concat(parts).canonical())
+    good = marked.corpus(rows.persist())
+    named = good.named().persist()
     write_parts(named.map(_users), folder / "good_users")
     write_parts(named.map(_groups), folder / "good_groups")
     save_documents("good_documents", Verdict.GOOD)

@@ -6,13 +6,14 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 
 import pyarrow as pa
-from pyspark import RDD, SparkContext
 
-from tagnet_spark.clean.funnel import Cleaned, clean
+from tagnet_spark.clean.funnel import Cleaned
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.location import Location
 from tagnet_spark.core.progress import Progress
-from tagnet_spark.engine.blocks import keep
+from tagnet_spark.engine.blocks import Blocks
+from tagnet_spark.engine.cluster import Cluster
+from tagnet_spark.engine.session import StartSpark
 from tagnet_spark.ingest.check import check_inputs
 from tagnet_spark.ingest.read import read_posts
 from tagnet_spark.ingest.settings import InputSettings
@@ -27,7 +28,6 @@ from tagnet_spark.workflows.evaluate.results import summarise
 from tagnet_spark.workflows.evaluate.settings import EvaluateSettings
 from tagnet_spark.workflows.evaluate.splits import Splitter
 from tagnet_spark.workflows.evaluate.trial import Outcome, try_cells
-from tagnet_spark.workflows.run import StartSpark
 from tagnet_spark.workflows.settings import RunSettings, Settings
 from tagnet_spark.workflows.sources import Inputs
 
@@ -52,9 +52,9 @@ def evaluate(
     experiment = _Experiment(evaluation, cells, settings, progress)
     recorded = {*RunSettings.model_fields, *EvaluateSettings.model_fields} - {"method", "top"}
     with evaluation.in_progress():
-        with start_spark() as sc:
-            cleaned = experiment.clean(sc, inputs)
-            results = experiment.compare(sc, cleaned, test)
+        with start_spark() as cluster:
+            cleaned = experiment.clean(cluster, inputs)
+            results = experiment.compare(cluster, cleaned, test)
         summary = Summary(
             id=evaluation.id,
             tagnet_version=version("tagnet-spark"),
@@ -81,9 +81,9 @@ class _Experiment:
     progress: Progress
     warnings: list[str] = field(default_factory=list)
 
-    def clean(self, sc: SparkContext, inputs: Inputs) -> Cleaned:
+    def clean(self, cluster: Cluster, inputs: Inputs) -> Cleaned:
         with self.progress.stage("read"):
-            sources = inputs.read(sc, self.settings)
+            sources = inputs.read(cluster, self.settings)
         for name, source in sources.given().items():
             if source.malformed:
                 folder = self.evaluation.malformed / name
@@ -93,22 +93,24 @@ class _Experiment:
             self.warnings.append("Spam removal was skipped, because no linkouts were given.")
         # A corpus is worth evaluating on as long as one of the methods can use it.
         hardiest = min(self.cells, key=lambda cell: load_method(cell.settings.method).reads_pruned)
-        return clean(sources, hardiest.settings, self.progress)
+        return sources.clean(hardiest.settings, self.progress)
 
-    def compare(self, sc: SparkContext, cleaned: Cleaned, test: str | None) -> list[Result]:
+    def compare(self, cluster: Cluster, cleaned: Cleaned, test: str | None) -> list[Result]:
         corpus, cells = cleaned.corpora.unpruned, self.cells
-        outcomes = sc.union(list(self._trials(sc, Splitter.of(corpus, self.settings), test)))
+        outcomes = Blocks.union(
+            list(self._trials(cluster, Splitter.of(corpus, self.settings), test))
+        )
         with self.progress.stage("summarise"):
             write_parts(
-                outcomes.map(lambda outcome: _labelled(outcome, cells)).coalesce(corpus.shards),
+                outcomes.map(lambda outcome: _labelled(outcome, cells)),
                 self.evaluation.targets,
             )
             documents = cleaned.surveys["spam_removed"].counts.documents
             return summarise(outcomes, cells, corpus.shards, documents)
 
     def _trials(
-        self, sc: SparkContext, splitter: Splitter, test: str | None
-    ) -> Iterator[RDD[Outcome]]:
+        self, cluster: Cluster, splitter: Splitter, test: str | None
+    ) -> Iterator[Blocks[Outcome]]:
         settings = self.settings
         for targets in dict.fromkeys(settings.targets):
             cells = {
@@ -119,10 +121,9 @@ class _Experiment:
                     if test is None:
                         split = splitter.seeded(targets, settings.split_seed + number)
                     else:
-                        hidden = read_posts(sc, test, _test_format(settings))
+                        hidden = read_posts(cluster, test, _test_format(settings))
                         split = splitter.given(targets, hidden.tables, test)
-                    outcomes = keep(try_cells(cells, split, number + 1, splitter))
-                    outcomes.count()
+                    outcomes = try_cells(cells, split, number + 1, splitter).persist()
                 yield outcomes
 
 

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import RDD
 
 from tagnet_spark.core.arrays import Floats, Longs
-from tagnet_spark.engine.blocks import exchange, keep
+from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.store.summary import HEADLINE, METRICS, Estimate, Result
 from tagnet_spark.workflows.evaluate.grid import Cell
 from tagnet_spark.workflows.evaluate.hiding import codes_in
@@ -35,11 +34,11 @@ class _ByUser(NamedTuple):
 
 
 def summarise(
-    outcomes: RDD[Outcome], cells: Sequence[Cell], shards: int, documents: int
+    outcomes: Blocks[Outcome], cells: Sequence[Cell], shards: int, documents: int
 ) -> list[Result]:
     size, columns = len(cells), ["user", *METRICS]
     pieces = outcomes.map(lambda got: (got.shard, (got.cell, got.table.select(columns))))
-    by_user = keep(exchange(pieces, shards).map(lambda tables: _sum_by_user(tables, size)))
+    by_user = pieces.exchange(shards).map(lambda tables: _sum_by_user(tables, size)).persist()
     moments = by_user.map(lambda sums: Moments.of(*sums)).reduce(Moments.plus)
     means, margins = moments.mean(), moments.margin()
 
@@ -86,17 +85,23 @@ def _best_of_kind(cells: Sequence[Cell], means: Floats) -> Longs:
     return np.array([np.where(kinds == kind, means, -1).argmax() for kind in kinds])
 
 
-def _suggested_documents(outcomes: RDD[Outcome], shards: int) -> dict[int, list[int]]:
+def _suggested_documents(outcomes: Blocks[Outcome], shards: int) -> dict[int, list[int]]:
     """For each cell, how many distinct documents its lists show in each split."""
 
-    def distinct_docs(got: Outcome) -> tuple[tuple[int, int], pa.Array]:
-        return (got.cell, got.split), pc.unique(pc.list_flatten(got.table["suggested"]))
+    def send(got: Outcome) -> tuple[int, tuple[tuple[int, int], pa.Array]]:
+        docs = pc.unique(pc.list_flatten(got.table["suggested"]))
+        return (got.cell + got.split) % shards, ((got.cell, got.split), docs)
 
-    united = outcomes.map(distinct_docs).reduceByKey(
-        lambda some, more: pc.unique(pa.concat_arrays([some, more])), shards
-    )
+    def count_each(pieces: list[tuple[tuple[int, int], pa.Array]]) -> list[tuple[int, int]]:
+        by_key = defaultdict(list)
+        for key, docs in pieces:
+            by_key[key].append(docs)
+        return [
+            (cell, len(pc.unique(pa.concat_arrays(docs)))) for (cell, _), docs in by_key.items()
+        ]
+
     counts = defaultdict(list)
-    for (cell, _), count in united.mapValues(len).collect():
+    for cell, count in outcomes.map(send).exchange(shards).flat_map(count_each).collect():
         counts[cell].append(count)
     return counts
 

@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import RDD
 
 from tagnet_spark.clean.prune import prune
 from tagnet_spark.core.arrays import Longs
@@ -14,7 +13,7 @@ from tagnet_spark.core.errors import InputError
 from tagnet_spark.corpus.corpus import Corpora, Corpus
 from tagnet_spark.corpus.names import Named, Names
 from tagnet_spark.corpus.vocabulary import Ranges
-from tagnet_spark.engine.blocks import exchange, keep
+from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.store.summary import Targets
 from tagnet_spark.workflows.evaluate.hiding import choose, from_table, withhold
 from tagnet_spark.workflows.settings import Settings
@@ -26,15 +25,15 @@ class Split(NamedTuple):
     """All three are sharded alike."""
 
     corpora: Corpora
-    wanted: RDD[Longs]
-    hidden: RDD[Named]
+    wanted: Blocks[Longs]
+    hidden: Blocks[Named]
 
 
 @dataclass(frozen=True)
 class Splitter:
     corpus: Corpus
     """Without spam, and not yet pruned."""
-    named: RDD[Named]
+    named: Blocks[Named]
     users: Ranges
     """The ids of each shard's users."""
     settings: Settings
@@ -45,7 +44,7 @@ class Splitter:
         # A shard without users starts where the next one does, and so gets nothing.
         later = ([name for first in firsts[at:] for name in first] for at in range(1, len(firsts)))
         cuts = pa.array([names[0] for names in later if names], pa.string())
-        return cls(corpus, keep(corpus.named()), Ranges(cuts, corpus.shards), settings)
+        return cls(corpus, corpus.named().persist(), Ranges(cuts, corpus.shards), settings)
 
     def seeded(self, targets: Targets, seed: int) -> Split:
         settings = self.settings
@@ -56,7 +55,7 @@ class Splitter:
             " after spam removal (see --min-target)",
         )
 
-    def given(self, targets: Targets, test: RDD[pa.Table], path: str) -> Split:
+    def given(self, targets: Targets, test: Blocks[pa.Table], path: str) -> Split:
         is_group = targets == "group"
 
         def gather(tables: list[pa.Table]) -> Named:
@@ -73,7 +72,7 @@ class Splitter:
             raise InputError(f"{path}: none of its users has a post left to learn from")
         return split
 
-    def by_shard(self, tables: RDD[pa.Table]) -> RDD[list[pa.Table]]:
+    def by_shard(self, tables: Blocks[pa.Table]) -> Blocks[list[pa.Table]]:
         """Send rows to their users' shards, in order."""
         users = self.users
 
@@ -82,14 +81,17 @@ class Splitter:
                 if len(rows):
                     yield shard, table.take(rows)
 
-        return exchange(tables.flatMap(scatter), users.shards)
+        return tables.flat_map(scatter).exchange(users.shards)
 
-    def _split(self, hidden: RDD[Named], refusal: str) -> Split:
+    def _split(self, hidden: Blocks[Named], refusal: str) -> Split:
         """Hiding comes before pruning, so that what is pruned cannot depend on the answers."""
-        if not keep(hidden).map(lambda named: len(named.rows)).sum():
+        hidden = hidden.persist()
+        if not hidden.map(lambda named: len(named.rows)).sum():
             raise InputError(refusal)
         shards = self.corpus.rows.zip(self.named).zip(hidden)
-        training = keep(shards.map(lambda pair: withhold(*pair[0], pair[1])))
-        unpruned = replace(self.corpus, rows=keep(training.keys()))
+        training = shards.map(lambda pair: withhold(*pair[0], pair[1])).persist()
+        unpruned = replace(self.corpus, rows=training.map(lambda kept: kept.rows).persist())
         pruned, _ = prune(unpruned, self.settings.block_rows)
-        return Split(Corpora(unpruned, pruned), keep(training.values()), hidden)
+        return Split(
+            Corpora(unpruned, pruned), training.map(lambda kept: kept.wanted).persist(), hidden
+        )

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-from pyspark import RDD
 
 from tagnet_spark.corpus.names import Named
+from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.methods.lists import lists_table
 from tagnet_spark.methods.method import Method
 from tagnet_spark.methods.neighbours.block import NeighbourBlock, neighbour_blocks
@@ -32,7 +32,7 @@ class Outcome(NamedTuple):
 
 def try_cells(
     cells: Mapping[int, Settings], split: Split, number: int, splitter: Splitter
-) -> RDD[Outcome]:
+) -> Blocks[Outcome]:
     plans: dict[Level, _Plan] = defaultdict(dict)
     judged = []
     for cell, settings in cells.items():
@@ -43,15 +43,15 @@ def try_cells(
             judged.append(_alone(cell, method, settings, split, splitter))
     judged += [_together(plan, level, split) for level, plan in plans.items()]
     stamped = [
-        tables.mapPartitionsWithIndex(
+        tables.map_shards(
             lambda shard, pairs: (Outcome(cell, number, shard, table) for cell, table in pairs)
         )
         for tables in judged
     ]
-    return split.hidden.context.union(stamped)
+    return Blocks.union(stamped)
 
 
-def _together(plan: _Plan, level: Level, split: Split) -> RDD[tuple[int, pa.Table]]:
+def _together(plan: _Plan, level: Level, split: Split) -> Blocks[tuple[int, pa.Table]]:
     """Neighbours are found once, at the largest k, and the same tasks serve every cell."""
 
     def judge_all(pair: tuple[NeighbourBlock, Named]) -> Iterator[tuple[int, pa.Table]]:
@@ -62,13 +62,13 @@ def _together(plan: _Plan, level: Level, split: Split) -> RDD[tuple[int, pa.Tabl
             yield cell, judge(tables, hidden, settings.cutoff)
 
     k = max(settings.k for _, settings in plan.values())
-    near = neighbour_blocks(split.corpora.pruned, level, k, split.wanted)
-    return near.zip(split.hidden).flatMap(judge_all)
+    near = neighbour_blocks(split.corpora, level, k, split.wanted)
+    return near.zip(split.hidden).flat_map(judge_all)
 
 
 def _alone(
     cell: int, method: Method[Any], settings: Settings, split: Split, splitter: Splitter
-) -> RDD[tuple[int, pa.Table]]:
+) -> Blocks[tuple[int, pa.Table]]:
     tables = method.recommend(split.corpora, settings, split.wanted).tables
     lists = splitter.by_shard(tables.map(lambda table: table.select(["user", "tag", "doc"])))
     return lists.zip(split.hidden).map(lambda pair: (cell, judge(*pair, settings.cutoff)))

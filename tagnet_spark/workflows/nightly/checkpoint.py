@@ -1,52 +1,76 @@
 """The cleaned corpora on disk, so that a killed run can go on from them."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark import RDD, SparkContext
 
 from tagnet_spark.core.location import Location
-from tagnet_spark.corpus.corpus import Bounds, Corpora, Corpus
+from tagnet_spark.corpus.corpus import Bounds, Catalogue, Corpora, Corpus
 from tagnet_spark.corpus.names import Names
 from tagnet_spark.corpus.rows import Rows
-from tagnet_spark.engine.blocks import keep
-
-Block = TypeVar("Block")
+from tagnet_spark.engine.blocks import Blocks
+from tagnet_spark.engine.cluster import Cluster
 
 
 def save_corpora(corpora: Corpora, folder: Location) -> None:
-    for name, corpus in corpora._asdict().items():
-        _save(corpus.rows.map(lambda rows: list(vars(rows).values())), folder / name)
-    _save(corpora.pruned.vocabulary, folder / "vocabulary")
-    (folder / "bounds.json").write_json([column.tolist() for column in corpora.pruned.bounds])
+    unpruned, pruned = corpora.unpruned, corpora.pruned
+    parts = corpora._asdict() | {
+        "unpruned": unpruned.rows,
+        "pruned": pruned.rows,
+        "vocabulary": pruned.vocabulary,
+    }
+    given = {name: blocks for name, blocks in parts.items() if blocks is not None}
+    Blocks.union([_saved(blocks, folder / name) for name, blocks in given.items()]).collect()
+    (folder / "layout.json").write_json(
+        {
+            "shards": {name: blocks.shards for name, blocks in given.items()},
+            "bounds": [column.tolist() for column in pruned.bounds],
+            "pruned_users": pruned.user_bounds.tolist(),
+        }
+    )
 
 
-def load_corpora(sc: SparkContext, folder: Location) -> Corpora:
-    bounds = Bounds(*map(np.array, (folder / "bounds.json").read_json()))
+def load_corpora(cluster: Cluster, folder: Location) -> Corpora:
+    layout = (folder / "layout.json").read_json()
 
-    def load(name: str, build: Callable[[list[pa.Array]], Block]) -> RDD[Block]:
-        shards = len(bounds.user) - 1
-        files = sc.parallelize([folder / name / str(shard) for shard in range(shards)], shards)
-        return keep(files.map(lambda file: build(_read_arrays(file))))
+    def load(name: str, shards: int) -> Blocks[Any]:
+        build = _BUILDERS.get(name, _rows)
+        files = Blocks.of(cluster, [folder / name / str(shard) for shard in range(shards)])
+        return files.map(lambda file: build(_read_arrays(file))).persist()
 
-    vocabulary = load("vocabulary", Names._make)
-    rows = (load(name, lambda arrays: Rows(*map(np.array, arrays))) for name in Corpora._fields)
-    return Corpora(*(Corpus(blocks, vocabulary, bounds) for blocks in rows))
+    parts = {name: load(name, shards) for name, shards in layout["shards"].items()}
+    vocabulary, bounds = parts.pop("vocabulary"), Bounds(*map(np.array, layout["bounds"]))
+    return Corpora(
+        Corpus(parts.pop("unpruned"), vocabulary, bounds, bounds.user),
+        Corpus(parts.pop("pruned"), vocabulary, bounds, np.array(layout["pruned_users"])),
+        **parts,
+    )
 
 
-def _save(blocks: RDD[Iterable[pa.Array]] | RDD[Names], folder: Location) -> None:
-    def write(shard: int, arrays: Iterable[Iterable[pa.Array]]) -> list[None]:
-        [columns] = arrays
+def _rows(arrays: list[pa.Array]) -> Rows:
+    return Rows(*map(np.array, arrays))
+
+
+_BUILDERS: dict[str, Callable[[list[pa.Array]], Any]] = {
+    "vocabulary": Names._make,
+    "catalogue": lambda arrays: Catalogue(np.array(arrays[0]), arrays[1]),
+}
+
+
+def _saved(blocks: Blocks[Any], folder: Location) -> Blocks[None]:
+    def write(shard: int, own: Iterable[Any]) -> list[None]:
+        [block] = own
+        arrays = vars(block).values() if isinstance(block, Rows) else block
         # Each array is the one cell of a list column, since their lengths may differ.
-        cells = [pa.LargeListArray.from_arrays([0, len(array)], array) for array in columns]
+        cells = [pa.LargeListArray.from_arrays([0, len(array)], array) for array in arrays]
         table = pa.table(cells, names=[str(index) for index in range(len(cells))])
         with (folder / str(shard)).create() as file, pa.ipc.new_file(file, table.schema) as writer:
             writer.write_table(table)
         return []
 
-    blocks.mapPartitionsWithIndex(write).count()
+    return blocks.map_shards(write)
 
 
 def _read_arrays(file: Location) -> list[pa.Array]:

@@ -5,17 +5,17 @@ import json
 from contextlib import suppress
 from importlib.metadata import version
 
-from pyspark import SparkContext
-
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.progress import Progress
+from tagnet_spark.engine.cluster import Cluster
+from tagnet_spark.engine.session import StartSpark
 from tagnet_spark.ingest.check import check_whole
 from tagnet_spark.ingest.files import describe_files
 from tagnet_spark.store.lock import locked
 from tagnet_spark.store.manifest import Manifest
 from tagnet_spark.store.runs import Run, Runs
 from tagnet_spark.workflows.nightly.checkpoint import load_corpora, save_corpora
-from tagnet_spark.workflows.run import Job, StartSpark
+from tagnet_spark.workflows.run import Job
 from tagnet_spark.workflows.settings import Settings
 from tagnet_spark.workflows.sources import Inputs
 
@@ -41,8 +41,8 @@ def run_nightly(
         )
         try:
             if "recommend" not in job.manifest.seconds:
-                with start_spark() as sc:
-                    _run_stages(sc, job, inputs, latest)
+                with start_spark() as cluster:
+                    _run_stages(cluster, job, inputs, latest)
         except InputError:
             job.run.delete()
             raise
@@ -52,12 +52,12 @@ def run_nightly(
     return job.run
 
 
-def _run_stages(sc: SparkContext, job: Job, inputs: Inputs, latest: Run | None) -> None:
+def _run_stages(cluster: Cluster, job: Job, inputs: Inputs, latest: Run | None) -> None:
     if job.manifest.counts:
         job.progress.note(f"Resuming run {job.run.id} after its cleaning")
-        corpora = load_corpora(sc, job.run.checkpoint)
+        corpora = load_corpora(cluster, job.run.checkpoint)
     else:
-        sources = job.read(sc, inputs)
+        sources = job.read(cluster, inputs)
         if _fingerprint(inputs, job.settings) != job.manifest.fingerprint:
             raise InputError(f"{inputs.posts}: an input changed while it was being read")
         if latest and not job.settings.allow_shrink:

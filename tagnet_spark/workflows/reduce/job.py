@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyspark import RDD
 
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.location import Location
@@ -20,7 +19,8 @@ from tagnet_spark.eca.fit import fit
 from tagnet_spark.eca.model import Model
 from tagnet_spark.eca.settings import EcaSettings
 from tagnet_spark.eca.table import STATISTIC_CELLS
-from tagnet_spark.engine.blocks import keep
+from tagnet_spark.engine.blocks import Blocks
+from tagnet_spark.engine.session import StartSpark
 from tagnet_spark.store.parquet import write_parts
 from tagnet_spark.store.runs import new_id
 from tagnet_spark.workflows.reduce.attributes import Attributes
@@ -28,7 +28,6 @@ from tagnet_spark.workflows.reduce.output import Reduction, load_model, reductio
 from tagnet_spark.workflows.reduce.settings import ReduceSettings
 from tagnet_spark.workflows.reduce.shards import Shard, distinct_attributes
 from tagnet_spark.workflows.reduce.source import Input, labelled_blocks
-from tagnet_spark.workflows.run import StartSpark
 from tagnet_spark.workflows.settings import Settings
 
 
@@ -53,14 +52,14 @@ def reduce(
     files = Input.check(paths.table, paths.labels, settings)
     if model is None and not (files.labels or files.libsvm):
         raise InputError(f"{paths.table} holds triples, so a fit needs --labels")
-    with _draft(paths.out) as reduction, start_spark() as sc:
+    with _draft(paths.out) as reduction, start_spark() as cluster:
         with progress.stage("read"):
-            sources = files.read(sc, settings)
+            sources = files.read(cluster, settings)
             attributes, warnings = _match(
                 distinct_attributes(sources["table"]), paths, model, settings
             )
-            shards = keep(files.shards(sources, attributes.spelled, settings.block_rows))
-            empty = shards.map(lambda shard: np.sum(np.diff(shard.values.indptr) == 0)).sum()
+            shards = files.shards(sources, attributes.spelled, settings.block_rows).persist()
+            empty = shards.map(lambda shard: int(np.sum(np.diff(shard.values.indptr) == 0))).sum()
         if empty:
             warnings.append(f"{empty:,} rows have no attribute, and are taken as all zero")
         for name, source in sources.items():
@@ -73,7 +72,7 @@ def reduce(
                 model = _fit(shards, attributes, paths, settings)
             warnings += filter(None, [model.shortfall()])
         with progress.stage("apply and write"):
-            rows = write_parts(shards.flatMap(partial(_apply, model)), reduction.reduced)["rows"]
+            rows = write_parts(shards.flat_map(partial(_apply, model)), reduction.reduced)["rows"]
             reduction.write_model(model)
         shards.unpersist()
         reduction.publish(
@@ -125,7 +124,7 @@ def _match(
     return attributes, [f"{len(unknown):,} attributes are new to the model, such as {unknown[0]!r}"]
 
 
-def _fit(shards: RDD[Shard], attributes: Attributes, paths: Paths, settings: Settings) -> Model:
+def _fit(shards: Blocks[Shard], attributes: Attributes, paths: Paths, settings: Settings) -> Model:
     blocks = labelled_blocks(shards, paths.labels or paths.table, settings)
     own = EcaSettings(**settings.model_dump(include=set(EcaSettings.model_fields)))
     model = fit(OnSpark(blocks), len(attributes.spelled), own)

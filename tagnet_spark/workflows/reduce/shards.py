@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import RDD
 from scipy.sparse import csr_array
 
 from tagnet_spark.core.arrays import Codes, Floats, renumber, run_bounds, split_positions
 from tagnet_spark.core.errors import InputError
-from tagnet_spark.engine.blocks import exchange, shard_count
+from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.ingest.scan import Source
 
 
@@ -26,7 +25,7 @@ class Shard(NamedTuple):
 
 
 def distinct_attributes(source: Source) -> list[str]:
-    def of_partition(tables: Iterable[pa.Table]) -> Iterator[pa.Array]:
+    def of_partition(_: int, tables: Iterable[pa.Table]) -> Iterator[pa.Array]:
         seen = pa.array([], pa.string())
         for table in tables:
             column = table["attribute"].combine_chunks()
@@ -35,12 +34,12 @@ def distinct_attributes(source: Source) -> list[str]:
             seen = _union(seen, own)
         yield seen
 
-    return list(source.tables.mapPartitions(of_partition).treeReduce(_union).to_pylist())
+    return list(source.tables.map_shards(of_partition).reduce(_union).to_pylist())
 
 
-def from_libsvm(source: Source, spelled: pa.Array, block_rows: int) -> RDD[Shard]:
+def from_libsvm(source: Source, spelled: pa.Array, block_rows: int) -> Blocks[Shard]:
     """Lines are whole rows already. They are numbered from 1."""
-    counts = source.tables.mapPartitions(lambda tables: [sum(map(len, tables))]).collect()
+    counts = source.tables.map_shards(lambda _, tables: [sum(map(len, tables))]).collect()
     first_rows = list(accumulate(counts, initial=1))
 
     def cut(partition: int, tables: Iterable[pa.Table]) -> Iterator[Shard]:
@@ -60,14 +59,14 @@ def from_libsvm(source: Source, spelled: pa.Array, block_rows: int) -> RDD[Shard
                 )
             first += len(table)
 
-    return source.tables.mapPartitionsWithIndex(cut)
+    return source.tables.map_shards(cut)
 
 
 def from_triples(
     triples: Source, labels: Source | None, spelled: pa.Array, block_rows: int
-) -> RDD[Shard]:
+) -> Blocks[Shard]:
     """Bring each row's cells and its label together, by a hash of its id."""
-    shards, width = shard_count(triples.tables.context, triples.rows, block_rows), len(spelled)
+    shards, width = triples.tables.cluster.shard_count(triples.rows, block_rows), len(spelled)
 
     def send_cells(table: pa.Table) -> Iterator[tuple[int, pa.Table]]:
         row, attribute = (table[role].combine_chunks() for role in ("row", "attribute"))
@@ -81,11 +80,11 @@ def from_triples(
         places = _shard_of(table["row"].combine_chunks(), shards)
         return enumerate(map(table.take, split_positions(places, shards)))
 
-    pieces = triples.tables.flatMap(send_cells)
+    pieces = triples.tables.flat_map(send_cells)
     if labels is not None:
-        pieces = pieces.union(labels.tables.flatMap(send_labels))
+        pieces = Blocks.union([pieces, labels.tables.flat_map(send_labels)])
     where = labels.files[0].path if labels else None
-    return exchange(pieces, shards).map(partial(_assemble, width, where))
+    return pieces.exchange(shards).map(partial(_assemble, width, where))
 
 
 def _assemble(width: int, labels_file: str | None, pieces: list[pa.Table]) -> Shard:

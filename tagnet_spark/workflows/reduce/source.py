@@ -6,10 +6,11 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from pyspark import RDD, SparkContext
 
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.eca.table import Block
+from tagnet_spark.engine.blocks import Blocks
+from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.ingest.check import find_layouts
 from tagnet_spark.ingest.files import describe_files, needs_hadoop
 from tagnet_spark.ingest.layout import Layout
@@ -41,28 +42,30 @@ class Input:
                 find_layouts(path, kind(settings))
         return cls(table, labels, None)
 
-    def read(self, sc: SparkContext, settings: ReduceSettings) -> dict[str, Source]:
+    def read(self, cluster: Cluster, settings: ReduceSettings) -> dict[str, Source]:
         if self.libsvm:
-            return {"table": scan_files(sc, self.table, self.libsvm, formats.libsvm(settings))}
-        sources = {"table": read_table(sc, self.table, formats.triples(settings))}
+            return {"table": scan_files(cluster, self.table, self.libsvm, formats.libsvm(settings))}
+        sources = {"table": read_table(cluster, self.table, formats.triples(settings))}
         if self.labels is not None:
-            sources["labels"] = read_table(sc, self.labels, formats.labels(settings))
+            sources["labels"] = read_table(cluster, self.labels, formats.labels(settings))
         return sources
 
-    def shards(self, sources: dict[str, Source], spelled: pa.Array, block_rows: int) -> RDD[Shard]:
+    def shards(
+        self, sources: dict[str, Source], spelled: pa.Array, block_rows: int
+    ) -> Blocks[Shard]:
         if self.libsvm:
             return from_libsvm(sources["table"], spelled, block_rows)
         return from_triples(sources["table"], sources.get("labels"), spelled, block_rows)
 
 
-def labelled_blocks(shards: RDD[Shard], where: str, settings: ReduceSettings) -> RDD[Block]:
+def labelled_blocks(shards: Blocks[Shard], where: str, settings: ReduceSettings) -> Blocks[Block]:
     """Labels are numbers if they all can be, so that `1`, `+1` and `1.0` are one class."""
     as_numbers = partial(formats.to_numbers, decimal=settings.decimal)
 
     def first_text(labels: pa.Array) -> list[str]:
         return list(labels.filter(~np.isfinite(as_numbers(labels))).sort()[:1].to_pylist())
 
-    text = min(shards.map(_labels).flatMap(first_text).collect(), default=None)
+    text = min(shards.map(_labels).flat_map(first_text).collect(), default=None)
     if text is None:
         return shards.map(lambda shard: Block(shard.values, as_numbers(_labels(shard))))
     if settings.target == "numeric" or text.lower().lstrip("+-") in ("nan", "inf"):
