@@ -41,7 +41,9 @@ def add_settings(parser: ArgumentParser, *sections: type[Section]) -> None:
     )
     fields = {name: field for section in sections for name, field in section.model_fields.items()}
     for name, field in fields.items():
-        group.add_argument(flag_of(name), default=SUPPRESS, help=_help(field), **_form(field))
+        group.add_argument(
+            flag_of(name), dest=name, default=SUPPRESS, help=_help(field), **_form(field)
+        )
 
 
 def read_settings(model: type[Model], arguments: Namespace) -> Model:

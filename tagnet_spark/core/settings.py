@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
+from keyword import iskeyword
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,13 +24,15 @@ Model = TypeVar("Model", bound=Section)
 
 
 def flag_of(setting: str) -> str:
-    return "--" + setting.replace("_", "-")
+    return "--" + setting.removesuffix("_").replace("_", "-")
 
 
 def load_settings(model: type[Model], file: Path | None, flags: Mapping[str, Any]) -> Model:
     """Flags override the file."""
+    given = [*(_read_toml(file) if file else {}).items(), *flags.items()]
     try:
-        return model.model_validate({**(_read_toml(file) if file else {}), **flags})
+        # A field cannot have the name of a Python keyword, so `with` is `with_`.
+        return model.model_validate({key + "_" * iskeyword(key): value for key, value in given})
     except ValidationError as error:
         problem = error.errors()[0]
         cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")

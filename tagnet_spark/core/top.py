@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagnet_spark.core.arrays import Floats, Integers, Longs, spans
+from tagnet_spark.core.arrays import Codes, Floats, Integers, Longs, spans
 from tagnet_spark.core.jit import kernel
 
 SCORE_SCALE = 1e12
@@ -20,6 +20,11 @@ class Ranked(NamedTuple):
 
     def sizes(self) -> Longs:
         return np.diff(self.indptr)
+
+    def ranks(self) -> Codes:
+        """Each choice's place in its list, from 1."""
+        sizes = self.sizes()
+        return spans(np.ones_like(sizes), sizes + 1).astype(np.int32)
 
     def take(self, which: Integers, top: int = sys.maxsize) -> "Ranked":
         """The choices of some targets, cut to the first `top`."""

@@ -35,6 +35,18 @@ class Rows:
     """Microseconds since 1970."""
 
     @classmethod
+    def of(
+        cls, user: Integers | None = None, tag: Integers | None = None, doc: Integers | None = None
+    ) -> Self:
+        """Rows without times, and with -1 in the columns that are left out."""
+        size = max(len(codes) for codes in (user, tag, doc) if codes is not None)
+        users, tags, docs = (
+            np.full(size, -1, np.int32) if codes is None else codes.astype(np.int32)
+            for codes in (user, tag, doc)
+        )
+        return cls(users, tags, docs, np.full(size, NO_TIME))
+
+    @classmethod
     def concat(cls, pieces: Iterable[Self]) -> Self:
         columns = zip(*((rows.user, rows.tag, rows.doc, rows.time) for rows in pieces), strict=True)
         return cls(*map(np.concatenate, columns))
@@ -68,6 +80,14 @@ class Rows:
 
     def tagged(self) -> Self:
         return self[self.tag != UNTAGGED]
+
+    def posts(self) -> Self:
+        """An untagged row for each post, with its earliest time."""
+        order = np.argsort(post := self.post)
+        first = np.flatnonzero(starts_run(post[order]))
+        user, doc = self.user[order[first]], self.doc[order[first]]
+        time = np.minimum.reduceat(self.time[order], first)
+        return type(self)(user, np.full_like(user, UNTAGGED), doc, time)
 
     def untag(self, which: Mask) -> Self:
         """Take some rows out of their groups, leaving them in their owners' libraries."""

@@ -123,6 +123,9 @@ class Blocks(Generic[T]):
         feed = feeds.shuffled(self.cluster.spark, mine + theirs, self.shards)
         return Blocks(self.cluster, self.shards, feed, compute)
 
+    def zip_optional(self, other: Blocks[A] | None) -> Blocks[tuple[T, A | None]]:
+        return self.map(lambda block: (block, None)) if other is None else self.zip(other)
+
     def stream_cross_join(
         self, others: Blocks[A], visit: Callable[[T, Iterator[A]], Iterable[B]]
     ) -> Blocks[B]:

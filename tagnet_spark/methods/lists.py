@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tagnet_spark.core.arrays import Codes, Floats, Longs, Mask, run_bounds, spans, unpack
+from tagnet_spark.core.arrays import Codes, Floats, Longs, Mask, run_bounds, unpack
 from tagnet_spark.core.jit import kernel
 from tagnet_spark.core.top import Ranked, insert_top_k, round_score
 from tagnet_spark.corpus.names import Names, decode_ids
@@ -31,7 +31,7 @@ def lists_table(lists: Lists, names: Names) -> pa.Table:
         {
             "user": decode_ids(names.user, user, sizes),
             "tag": decode_ids(names.tag, tag, sizes),
-            "rank": spans(np.ones_like(sizes), sizes + 1).astype(np.int32),
+            "rank": lists.docs.ranks(),
             "doc": decode_ids(names.doc, lists.docs.ids),
             "score": lists.docs.scores,
         }

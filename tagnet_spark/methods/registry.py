@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from tagnet_spark.methods.baselines.settings import PopularSettings, Rp3betaSettings
 from tagnet_spark.methods.graph.settings import (
     EcaMethodSettings,
     GraphSettings,
@@ -34,6 +35,8 @@ METHODS = {
     "mutual": Entry("graph.mutual", MutualSettings),
     "walk": Entry("graph.walk", WalkSettings),
     "eca": Entry("graph.eca", EcaMethodSettings),
+    "popular": Entry("baselines.popular", PopularSettings, per_user=True),
+    "rp3beta": Entry("baselines.rp3beta", Rp3betaSettings, per_user=True),
 }
 
 

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any, Literal
 from tagnet_spark.clean.settings import CleaningSettings
 from tagnet_spark.engine.settings import EngineSettings
 from tagnet_spark.ingest.settings import InputSettings
+from tagnet_spark.methods.baselines.settings import Rp3betaSettings
 from tagnet_spark.methods.graph.settings import EcaMethodSettings, MutualSettings, WalkSettings
 from tagnet_spark.methods.ranker.settings import RankerSettings
 from tagnet_spark.methods.registry import METHODS
+from tagnet_spark.methods.related.settings import TableSettings
 from tagnet_spark.store.settings import PublishSettings
 from tagnet_spark.workflows.audit.settings import AuditSettings
 from tagnet_spark.workflows.evaluate.settings import EvaluateSettings
@@ -25,6 +27,8 @@ class RunSettings(
     WalkSettings,
     MutualSettings,
     EcaMethodSettings,
+    Rp3betaSettings,
+    TableSettings,
     CleaningSettings,
     InputSettings,
 ):

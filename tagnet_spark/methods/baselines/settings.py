@@ -13,9 +13,9 @@ class PopularSettings(ListSettings):
 
 
 class Rp3betaSettings(ListSettings):
-    alpha: float = Field(default=0.6, ge=0, le=2)
+    alpha: float = Field(default=0.4, ge=0, le=2)
     """The power to which `rp3beta` raises the probability of each step of its walk."""
-    beta: float = Field(default=0.2, ge=0, le=2)
+    beta: float = Field(default=0.1, ge=0, le=2)
     """How strongly `rp3beta` holds popular documents back."""
     doc_neighbours: int = Field(default=200, ge=1, le=2000)
     """How many of its nearest documents `rp3beta` keeps for each document."""

@@ -24,7 +24,7 @@ def test_an_entry_expands_to_every_combination_over_the_common_settings():
 
 
 def test_the_preset_has_the_papers_experiments():
-    cells = expand(load_settings(Settings, Path(__file__).parents[2] / "conf/paper.toml", {}))
+    cells = expand(load_settings(Settings, Path(__file__).parents[3] / "conf/paper.toml", {}))
 
     found = {(cell.targets, cell.settings.method, cell.settings.k) for cell in cells}
     methods = [("library", "user"), *(("group", m) for m in ("tag", "hybrid", "mutual", "walk"))]

@@ -1,6 +1,7 @@
 """Recent popularity: a count of posts in which each one fades with its age."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -41,6 +42,33 @@ class Decay(NamedTuple):
         days = np.where(times == NO_TIME, self.median, times // DAY)
         faded = np.exp2(-(self.present - days).clip(min=0) / self.half_life)
         return np.asarray(np.rint(faded / RESOLUTION).clip(min=1) * RESOLUTION)
+
+
+class Sums(NamedTuple):
+    """A total for each of some ascending keys."""
+
+    keys: Longs
+    values: Floats
+
+    @classmethod
+    def of(cls, keys: Integers, values: Floats | None = None) -> Self:
+        """Without values, each key counts 1."""
+        own, positions = np.unique_inverse(keys)
+        return cls(own.astype(np.int64), np.bincount(positions, values).astype(np.float64))
+
+    @classmethod
+    def total(cls, pieces: Iterable[Self]) -> Self:
+        return cls.of(*map(np.concatenate, zip(*pieces, strict=True)))
+
+    def split(self, bounds: Longs) -> list["Sums"]:
+        """The totals of the keys from each bound up to the next."""
+        cuts = np.searchsorted(self.keys, bounds[1:-1])
+        return list(map(Sums, np.split(self.keys, cuts), np.split(self.values, cuts)))
+
+    def highest(self, count: int) -> "Sums":
+        """Of equal totals, the lower key stays."""
+        kept = np.sort(np.argsort(-self.values, kind="stable")[:count])
+        return Sums(self.keys[kept], self.values[kept])
 
 
 def count_days(times: Longs) -> Counter[int]:

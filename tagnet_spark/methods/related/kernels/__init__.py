@@ -1,0 +1,1 @@
+"""Plain arrays in and out, with no Spark."""
