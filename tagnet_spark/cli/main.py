@@ -1,12 +1,13 @@
 """The `tagnet` command: exit 0 when done, 2 for bad input or flags, 1 for anything else."""
 
 import sys
-from argparse import ArgumentParser
+import traceback
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
-from tagnet_spark.cli.terminal import Terminal, printable
-from tagnet_spark.core.errors import InputError
+from tagnet_spark.core.errors import InputError, printable, redact
 
 # Each is a module here, with `add_arguments(parser)` and `main(arguments, terminal)`.
 COMMANDS = (
@@ -23,8 +24,13 @@ COMMANDS = (
 )
 
 
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(redact(message))
+
+
 def build_parser() -> ArgumentParser:
-    parser = ArgumentParser(prog="tagnet", description="Recommendations from social-tagging data.")
+    parser = _Parser(prog="tagnet", description="Recommendations from social-tagging data.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
         module = import_module(f"{__package__}.{name}")
@@ -39,17 +45,23 @@ def build_parser() -> ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = build_parser().parse_args(argv)
+    try:
+        return _run(build_parser().parse_args(argv))
+    except KeyboardInterrupt:
+        return _fail(1, "interrupted")
+
+
+def _run(arguments: Namespace) -> int:
+    from tagnet_spark.cli.terminal import Terminal
+
     try:
         arguments.main(arguments, Terminal(verbose=arguments.verbose))
     except InputError as error:
         return _fail(2, str(error))
-    except KeyboardInterrupt:
-        return _fail(1, "interrupted")
     except Exception as error:
         if arguments.verbose:
-            raise
-        return _fail(1, f"{error or type(error).__name__} (--verbose shows more)")
+            return _fail(1, traceback.format_exc().expandtabs())
+        return _fail(1, f"{str(error) or type(error).__name__} (--verbose shows more)")
     return 0
 
 

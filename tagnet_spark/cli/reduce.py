@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from tagnet_spark.cli import flags
-from tagnet_spark.cli.terminal import Terminal, plain_table, printable
-from tagnet_spark.core.errors import InputError
+from tagnet_spark.cli.terminal import Terminal, plain_table
+from tagnet_spark.core.errors import InputError, printable
 from tagnet_spark.core.settings import flag_of
 from tagnet_spark.eca.settings import EcaSettings
 from tagnet_spark.engine.settings import EngineSettings

@@ -22,5 +22,5 @@ def main(arguments: Namespace, terminal: Terminal) -> None:
 
     runs = Runs.at(arguments.folder)
     runs.published()
-    with locked(runs.folder, settings.wait_minutes, terminal.note):
-        terminal.note(f"Published {runs.roll_back(arguments.to).folder}")
+    with locked(runs.folder, settings.wait_minutes, terminal.note) as lock:
+        terminal.note(f"Published {runs.roll_back(arguments.to, lock).folder}")

@@ -1,6 +1,5 @@
 """What a person sees while a job runs, and after it."""
 
-import re
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,6 +12,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
+from tagnet_spark.core.errors import printable
 from tagnet_spark.core.progress import Progress
 from tagnet_spark.engine.settings import EngineSettings
 from tagnet_spark.store.manifest import STAGE_TITLES, CleaningStage, Counts
@@ -20,13 +20,6 @@ from tagnet_spark.store.manifest import STAGE_TITLES, CleaningStage, Counts
 if TYPE_CHECKING:
     from tagnet_spark.engine.cluster import Cluster
     from tagnet_spark.store.runs import Run
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-
-
-def printable(text: object) -> str:
-    """Users' text must not reach the terminal as control codes."""
-    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", str(text))
 
 
 def plain_table(*headings: str) -> Table:

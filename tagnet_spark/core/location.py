@@ -3,32 +3,38 @@
 import json
 import os
 import re
+import stat
+import tempfile
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 import pyarrow as pa
 from pyarrow import fs
 
-from tagnet_spark.core.errors import InputError
+from tagnet_spark.core.errors import PASSWORD
+from tagnet_spark.core.filesystems import (
+    Options,
+    hadoop_settings,
+    mount_target,
+    open_root,
+    options_for,
+)
 
-_URI = re.compile(r"(?P<scheme>[a-z][a-z0-9+.-]*)://(?P<host>[^/]*)(?P<path>.*)")
+# The host may be absent, as in hdfs:/data.
+_REMOTE = re.compile(
+    rf"(?P<root>(?!file:)[a-z][a-z0-9+.-]+:(//([^/:]*{PASSWORD})?[^/]+)?)/*?(?P<path>(/[^/].*)?)"
+    r"(?<!:)"
+)
 _DRAFT = re.compile(r"\..+\.[0-9a-f]{32}")
+_OBJECT_STORES = ("s3", "gcs", "abfs")
 
 
-@cache
-def _open_root(root: str) -> tuple[fs.FileSystem, str]:
-    if not root:
-        return fs.LocalFileSystem(), ""
-    try:
-        filesystem, prefix = fs.FileSystem.from_uri(re.sub(r"^s3[an]:", "s3:", root))
-    except pa.ArrowInvalid as error:
-        raise InputError(f"{root}: {error}") from error
-    return filesystem, prefix.rstrip("/")
+def is_remote(address: str | os.PathLike[str]) -> bool:
+    return bool(_REMOTE.fullmatch(os.fspath(address)))
 
 
 @dataclass(frozen=True)
@@ -38,21 +44,25 @@ class Location:
     root: str
     """`scheme://host`, or empty for a local path."""
     absolute: str
+    options: Options = field(default=(), repr=False, compare=False)
 
     @classmethod
-    def of(cls, address: str | os.PathLike[str]) -> Self:
+    def of(cls, address: str | os.PathLike[str], session: Mapping[str, str] = {}) -> Self:
+        """`session` has the settings of a Spark session, whose mounts and credentials then apply."""
         text = os.fspath(address)
-        uri = _URI.fullmatch(text)
-        if uri and uri["scheme"] != "file":
-            return cls(f"{uri['scheme']}://{uri['host']}", uri["path"].rstrip("/"))
-        local = re.sub(r"^file:(//[^/]*)?(?=/)", "", text)
-        return cls("", Path(local).expanduser().absolute().as_posix())
+        if not (remote := _REMOTE.fullmatch(text)):
+            local = re.sub(r"^file:(//[^/]*)?(?=/)", "", text)
+            return cls("", Path(local).expanduser().absolute().as_posix())
+        root, path, hadoop = remote["root"], remote["path"].rstrip("/"), hadoop_settings(session)
+        if target := mount_target(root, path, hadoop):
+            return cls.of(target, session)
+        return cls(root, path, options_for(root, hadoop))
 
     def __str__(self) -> str:
         return self.root + self.absolute
 
     def __truediv__(self, child: str) -> Self:
-        return type(self)(self.root, f"{self.absolute}/{child}")
+        return replace(self, absolute=f"{self.absolute}/{child}")
 
     @property
     def is_local(self) -> bool:
@@ -64,16 +74,16 @@ class Location:
 
     @property
     def parent(self) -> Self:
-        return type(self)(self.root, self.absolute.rpartition("/")[0])
+        return replace(self, absolute=self.absolute.rpartition("/")[0])
 
     @property
     def filesystem(self) -> fs.FileSystem:
-        return _open_root(self.root)[0]
+        return open_root(self.root, self.options)[0]
 
     @property
     def path(self) -> str:
         """The path as `filesystem` spells it."""
-        return _open_root(self.root)[1] + self.absolute
+        return open_root(self.root, self.options)[1] + self.absolute
 
     def info(self) -> fs.FileInfo:
         return self.filesystem.get_file_info(self.path)
@@ -104,16 +114,30 @@ class Location:
     def read_json(self) -> Any:
         return json.loads(self.read_bytes())
 
-    @contextmanager
-    def create(self) -> Iterator[pa.NativeFile]:
+    def create(self) -> AbstractContextManager[pa.NativeFile]:
         """Write a file that appears whole or not at all, replacing any earlier one."""
+        return self._upload() if self.filesystem.type_name in _OBJECT_STORES else self._rename()
+
+    @contextmanager
+    def _upload(self) -> Iterator[pa.NativeFile]:
+        """An object appears when its upload ends. Arrow cannot abort one, so it starts last."""
+        with tempfile.NamedTemporaryFile() as spool:
+            with pa.OSFile(spool.name, "wb") as file:
+                yield file
+            with self.filesystem.open_output_stream(self.path, compression=None) as target:
+                target.upload(spool)
+
+    @contextmanager
+    def _rename(self) -> Iterator[pa.NativeFile]:
         draft = self.parent / f".{self.name}.{uuid.uuid4().hex}"
         self.filesystem.create_dir(self.parent.path)
         try:
             with self.filesystem.open_output_stream(draft.path, compression=None) as file:
+                if self.is_local:
+                    _copy_access(Path(self.path), Path(draft.path))
                 yield file
             if self.is_local:
-                with Path(draft.path).open("r+b") as written:
+                with Path(draft.path).open("rb") as written:
                     os.fsync(written)
             self.filesystem.move(draft.path, self.path)
         except BaseException:
@@ -134,3 +158,19 @@ class Location:
             self.filesystem.delete_dir(self.path)
         elif self.exists():
             self.filesystem.delete_file(self.path)
+
+
+def _copy_access(earlier: Path, draft: Path) -> None:
+    """Before anything is written, so that a private file's successor is never readable by more."""
+    try:
+        status = earlier.stat()
+    except FileNotFoundError:
+        return
+    mode = stat.S_IMODE(status.st_mode)
+    with suppress(PermissionError):  # only root may give a file away
+        os.chown(draft, status.st_uid, -1)
+    try:
+        os.chown(draft, -1, status.st_gid)
+    except PermissionError:
+        mode &= ~stat.S_IRWXG
+    draft.chmod(mode)

@@ -1,11 +1,11 @@
 """What a run records about itself."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Command = Literal["run", "nightly"]
 CleaningStage = Literal["read", "spam_removed", "automatic_tags_removed", "pruned"]
@@ -60,7 +60,20 @@ class Output(BaseModel):
     lists: int = 0
     suggestions: int = 0
     new_suggestions: int | None = None
-    """Those that the previous run did not make; only nightly runs look."""
+    """Those that no recent night has made; only nightly runs look."""
+
+
+class Training(BaseModel):
+    """The age of a learned model, which nightly runs keep until it is stale."""
+
+    retrained: bool
+    """Whether this run uses a model of its own training."""
+    held_back: float | None = None
+    """The model's MAP on held-back posts, if this run measured it."""
+    checked: date
+    """The last day on which a fresh model was trained, whether or not it was then used."""
+    posts: int
+    """The number of posts on that day."""
 
 
 class Manifest(BaseModel):
@@ -73,6 +86,8 @@ class Manifest(BaseModel):
     """The run that was published when this one started."""
     fingerprint: str | None
     """Equal for nightly runs on the same files and settings."""
+    day: date | None = None
+    """The date of a nightly run's dump or, if that has none, of the run."""
     settings: dict[str, Any]
     inputs: dict[str, Input] = {}
     audit: str | None = None
@@ -82,6 +97,11 @@ class Manifest(BaseModel):
     pruning_rounds: list[int] = []
     """Rows before pruning, then after each round that dropped any."""
     output: Output = Output()
+    tables: dict[str, int] = {}
+    """The rows of each table in the run's folder."""
+    training: Training | None = None
+    held_back: dict[date, float] = {}
+    """The held-back scores of recent nights, by day."""
     seconds: dict[str, float] = {}
     fits: dict[CleaningStage, dict[str, Fit]] = {}
     """For each histogram of `papers_per` that has two points or more."""
@@ -90,6 +110,14 @@ class Manifest(BaseModel):
     @property
     def spam_posts(self) -> int:
         return self.counts["read"].posts - self.counts["spam_removed"].posts
+
+    def expected_rows(self, table: str) -> int | None:
+        """For these two, the count that was taken while they were computed."""
+        if table == "recommendations":
+            return self.output.suggestions
+        if table == "clean" and "pruned" in self.counts:
+            return self.counts["pruned"].rows
+        return self.tables.get(table)
 
     def record(self, surveys: dict[CleaningStage, Survey], pruning_rounds: list[int]) -> None:
         self.counts = {stage: survey.counts for stage, survey in surveys.items()}

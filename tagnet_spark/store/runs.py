@@ -1,7 +1,7 @@
 """The output folder: its runs, and which one is published."""
 
 import re
-import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -9,14 +9,14 @@ from typing import Any, Self
 
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.location import Location
+from tagnet_spark.store.checksums import CHECKSUMS, DamageError, verify_files
+from tagnet_spark.store.lock import Lock
 from tagnet_spark.store.manifest import FORMAT_VERSION, Command, Manifest
+from tagnet_spark.store.publishing import MARKER, Draft, new_id
+from tagnet_spark.store.settings import TABLES
+from tagnet_spark.store.tables import StoredTable
 
 _RUN_ID = re.compile(r"\d{8}T\d{9}Z-[0-9a-f]{4}")
-
-
-def new_id(started: datetime) -> str:
-    """Ids sort by time."""
-    return f"{started.strftime('%Y%m%dT%H%M%S%f')[:-3]}Z-{secrets.token_hex(2)}"
 
 
 class Run:
@@ -25,12 +25,13 @@ class Run:
     def __init__(self, folder: Location) -> None:
         self.folder = folder
         self.id = folder.name
-        self.marker = folder / "unfinished.json"
+        self.marker = folder / MARKER
         self.checkpoint = folder / "checkpoint"
         self.clean = folder / "clean"
         self.recommendations = folder / "recommendations"
         self.links = folder / "links"
         self.titles = folder / "titles"
+        self.history = folder / "history"
         self.malformed = folder / "malformed"
         self.model = folder / "model"
         self.report = folder / "report.html"
@@ -41,15 +42,40 @@ class Run:
             content = self.manifest_file.read_json()
             if content["format_version"] <= FORMAT_VERSION:
                 return Manifest.model_validate(content)
-        except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{self.manifest_file}: missing or damaged") from error
+        except FileNotFoundError as error:
+            raise DamageError.of(self.manifest_file, "no such file") from error
+        except (ValueError, KeyError, TypeError) as error:
+            raise DamageError.of(self.manifest_file, "not a manifest") from error
         raise InputError(f"{self.folder}: written by a newer tagnet; upgrade to read it")
+
+    def intact_manifest(self) -> Manifest | None:
+        with suppress(DamageError):
+            return self.manifest()
+        return None
+
+    def has(self, table: str) -> bool:
+        """Also true of a table that the run made and has since lost."""
+        manifest = self.intact_manifest()
+        return (manifest is not None and table in manifest.tables) or (self.folder / table).exists()
+
+    def table(self, name: str) -> StoredTable:
+        manifest = self.intact_manifest()
+        return StoredTable(self.folder / name, manifest.expected_rows(name) if manifest else None)
+
+    def verify_tables(self) -> None:
+        """The files' own row counts are those of the manifest."""
+        manifest = self.manifest()
+        for name in dict.fromkeys(("recommendations", *manifest.tables)):
+            StoredTable(self.folder / name, manifest.expected_rows(name)).count()
+
+    def verify_model(self) -> None:
+        verify_files(self.model)
 
     def saved_manifest(self) -> Manifest | None:
         """How far an unfinished run got, if it saved that and can be resumed."""
         try:
             return Manifest.model_validate(self.marker.read_json())
-        except ValueError:
+        except (FileNotFoundError, ValueError):
             return None
 
     def seal(self) -> None:
@@ -60,9 +86,9 @@ class Run:
     def delete(self) -> None:
         """Remove what a run consists of, and leave whatever else was put in its folder."""
         self.marker.write_bytes(b"")
-        parts = [self.manifest_file, self.report, self.checkpoint, self.clean, self.recommendations]
-        parts += [self.links, self.titles, self.malformed, self.model, *self.folder.drafts()]
-        for part in (*parts, self.marker):
+        parts = [self.manifest_file, self.report, self.checkpoint, self.history, self.malformed]
+        parts += [self.model, *(self.folder / name for name in (*TABLES, CHECKSUMS))]
+        for part in (*parts, *self.folder.drafts(), self.marker):
             part.delete()
         if not self.folder.children():
             self.folder.delete()
@@ -101,7 +127,10 @@ class Runs:
     def finished(self) -> list[Run]:
         """Oldest first."""
         return [
-            run for run in self._all() if run.manifest_file.exists() and not run.marker.exists()
+            run
+            for run in self._all()
+            if (run.manifest_file.exists() or run.recommendations.exists())
+            and not run.marker.exists()
         ]
 
     def unfinished(self) -> list[Run]:
@@ -113,6 +142,7 @@ class Runs:
     def begin(
         self, command: Command, settings: dict[str, Any], fingerprint: str | None = None
     ) -> tuple[Run, Manifest]:
+        """The next run's name and the start of its manifest. Nothing is written yet."""
         started, latest = datetime.now(UTC), self.latest()
         run = Run(self.folder / "runs" / new_id(started))
         run.marker.write_bytes(b"")
@@ -126,20 +156,26 @@ class Runs:
             settings=settings,
         )
 
-    def publish(self, run: Run) -> None:
-        self.pointer.write_json({"run": f"runs/{run.id}"})
-        run.seal()
+    def publish(self, draft: Draft | Run) -> None:
+        run = Run(draft.folder)
+        draft = draft if isinstance(draft, Draft) else Draft(run.folder)
+        run.verify_tables()
+        draft.confirm_lock()
+        run.checkpoint.delete()
+        draft.publish(self.pointer, {"run": f"runs/{run.id}"})
 
-    def roll_back(self, run_id: str | None) -> Run:
+    def roll_back(self, run_id: str | None, lock: Lock) -> Run:
         """Publish the given run or, by default, the one that the published run replaced."""
         latest = self.published()
         latest.seal()
         kept = {run.id: run for run in self.finished()}
-        wanted = run_id or latest.manifest().previous
+        manifest = latest.intact_manifest()
+        before = max((name for name in kept if name < latest.id), default=None)
+        wanted = run_id or (manifest.previous if manifest else before)
         if wanted is None or wanted not in kept:
             missing = f"no whole run {run_id}" if run_id else f"no run from before {latest.id}"
             raise InputError(f"{self.folder}: has {missing}; it has {', '.join(kept)}")
-        self.publish(kept[wanted])
+        self.publish(Draft(kept[wanted].folder, lock))
         return kept[wanted]
 
     def _all(self) -> list[Run]:

@@ -4,6 +4,9 @@ from pydantic import Field
 
 from tagnet_spark.core.settings import Section
 
+TABLES = ("recommendations", "popular", "related", "people", "clean", "links", "titles")
+"""The tables that a run may have. Each is a folder of Parquet files, keyed by its first column."""
+
 
 class PublishSettings(Section):
     wait_minutes: float = Field(default=60, ge=0)

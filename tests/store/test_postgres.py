@@ -1,0 +1,161 @@
+"""Loading into a real PostgreSQL server, which these tests start on loopback."""
+
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psycopg
+import pytest
+from psycopg.rows import dict_row
+from psycopg.sql import SQL, Identifier
+
+from tagnet_spark.cli.main import main
+from tests.store.stored import ROWS, publish
+
+PASSWORD = "hunter2"
+# Stops for good once the server has been sent the first rows.
+STALLING_EXPORT = """
+import sys, threading
+from tagnet_spark.cli.main import main
+from tagnet_spark.store.tables import StoredTable
+whole = StoredTable.tables
+def stall(self):
+    yield from whole(self)
+    threading.Event().wait()
+StoredTable.tables = stall
+main(sys.argv[1:])
+"""
+
+
+@pytest.fixture(scope="module")
+def server():
+    if not (found := sorted(Path("/usr/lib/postgresql").glob("*/bin"))):
+        pytest.skip("needs Debian's postgresql package")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryDirectory() as folder:
+        owner = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
+        if owner:
+            shutil.chown(folder, owner)
+
+        def call(program, *arguments):
+            command = [found[-1] / program, "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=owner, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        Path(folder, "password").write_text(PASSWORD)
+        call("initdb", "-N", "-E", "UTF8", "-U", "site", "-A", "password", "--pwfile", "password")
+        options = f"-h 127.0.0.1 -p {port} -k '' -F"
+        call("pg_ctl", "start", "-l", "log", "-o", options)
+        try:
+            yield f"postgresql://site:{PASSWORD}@127.0.0.1:{port}"
+        finally:
+            call("pg_ctl", "stop", "-m", "immediate")
+
+
+@pytest.fixture
+def url(server):
+    """Each test has a schema of its own, chosen as a user would choose one."""
+    schema = f"site_{secrets.token_hex(4)}"
+    with psycopg.connect(f"{server}/postgres") as database:
+        database.execute(f"create schema {schema}")
+    return f"{server}/postgres?options=-csearch_path%3D{schema}"
+
+
+@pytest.fixture
+def database(url):
+    with psycopg.connect(url, autocommit=True, row_factory=dict_row) as connection:
+        yield connection
+
+
+def export(folder, url, *flags):
+    return main(["export", str(folder), "--to", url, *flags])
+
+
+def rows_in(database, table):
+    query = SQL("select * from {} order by rank, score desc").format(Identifier(table))
+    return database.execute(query).fetchall()
+
+
+def names(database, kind):
+    query = f"select tablename from pg_{kind} where schemaname = current_schema()"
+    return sorted(row["tablename"] for row in database.execute(query))
+
+
+@pytest.mark.parametrize("name", ["Lists", 'x"; drop table posts; --', "a.b %s {} é'"])
+def test_text_stays_text_in_names_and_rows(tmp_path, url, database, capsys, name):
+    database.execute("create table posts ()")
+    long_id = {"user": secrets.token_hex(5000), "tag": secrets.token_hex(5000), "rank": 99}
+    for rows in (ROWS[:4], [*ROWS, ROWS[0] | long_id]):
+        publish(tmp_path, rows)
+        assert export(tmp_path, url, "--table", name) == 0
+        assert rows_in(database, name) == rows
+    assert names(database, "tables") == sorted([name, "posts"])
+    assert names(database, "indexes") == [name]
+    assert PASSWORD not in capsys.readouterr().out
+
+
+def test_any_table_of_the_run_loads(tmp_path, url, database):
+    related = [{"doc": "1", "rank": 1, "related_doc": "2", "score": 0.5}]
+    publish(tmp_path, ROWS, related=related)
+    for flags in ([], ["--table", "related"], ["--from", "related", "--table", "see_also"]):
+        assert export(tmp_path, url, *flags) == 0
+    assert rows_in(database, "recommendations") == ROWS
+    assert rows_in(database, "related") == rows_in(database, "see_also") == related
+
+
+def test_a_kill_in_mid_load_leaves_last_night(tmp_path, url, database):
+    publish(tmp_path, ROWS[:4])
+    export(tmp_path, url)
+    publish(tmp_path, ROWS * 300)
+    command = [sys.executable, "-c", STALLING_EXPORT, "export", tmp_path, "--to", url]
+    with subprocess.Popen(command) as loader:
+        try:
+            copying = "select from pg_stat_progress_copy where tuples_processed > 0"
+            while not database.execute(copying).rowcount and loader.poll() is None:
+                time.sleep(0.05)
+            assert rows_in(database, "recommendations") == ROWS[:4]
+        finally:
+            loader.kill()
+    assert loader.returncode == -signal.SIGKILL
+    assert rows_in(database, "recommendations") == ROWS[:4]
+    assert export(tmp_path, url) == 0
+    assert len(rows_in(database, "recommendations")) == len(ROWS) * 300
+    assert names(database, "tables") == ["recommendations"]
+
+
+def test_readers_keep_their_rights_and_never_see_an_empty_table(tmp_path, url, database):
+    publish(tmp_path, ROWS)
+    export(tmp_path, url)
+    database.execute('create role "web site"; grant select on recommendations to "web site"')
+    with database.transaction():
+        database.execute("set transaction isolation level repeatable read; select 1")
+        assert export(tmp_path, url) == 0
+        assert rows_in(database, "recommendations") == ROWS
+    may = "select has_table_privilege('web site', 'recommendations', 'select') as read"
+    assert database.execute(may).fetchone()["read"]
+
+
+def test_refusals_change_nothing_and_hide_the_password(tmp_path, url, database, capsys):
+    publish(tmp_path, ROWS)
+    export(tmp_path, url)
+    database.execute("create table posts (); create view top as select * from recommendations")
+    for address, table, status, cause in [
+        (url, "posts", 2, "tagnet did not make the table 'posts'"),
+        (url, "recommendations", 2, "view top depends on"),
+        (url, "x" * 64, 2, "from 1 to 63 bytes"),
+        (url.replace(PASSWORD, f"%z{PASSWORD}"), "x", 2, "percent-encode"),
+        (url.replace(PASSWORD, f"a@{PASSWORD}"), "x", 2, "percent-encode"),
+        (url.replace(PASSWORD, f"{PASSWORD}x"), "x", 1, "password authentication failed"),
+    ]:
+        assert export(tmp_path, address, "--table", table) == status
+        said = "".join(capsys.readouterr())
+        assert (cause in said, PASSWORD in said) == (True, False), said
+    assert names(database, "tables") == ["posts", "recommendations"]
+    assert rows_in(database, "recommendations") == ROWS
