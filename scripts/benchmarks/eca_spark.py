@@ -11,7 +11,8 @@ import pyarrow.parquet as pq
 from speed import measure
 
 from tagnet_spark.core.location import Location
-from tagnet_spark.workflows.reduce.output import Reduction, load_model
+from tagnet_spark.eca.storage import load_model
+from tagnet_spark.workflows.reduce.output import Reduction
 
 BATCH_ROWS = 20_000
 PLANTED = 200

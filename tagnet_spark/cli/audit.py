@@ -13,7 +13,7 @@ from tagnet_spark.workflows.audit.settings import AuditSettings
 from tagnet_spark.workflows.settings import Settings
 
 if TYPE_CHECKING:
-    from tagnet_spark.workflows.audit.folder import Summary
+    from tagnet_spark.workflows.audit.folder import AuditSummary
 
 _COUNTED = ("users", "documents", "groups")
 
@@ -37,18 +37,18 @@ def main(arguments: Namespace, terminal: Terminal) -> None:
     from tagnet_spark.workflows.sources import Inputs
 
     inputs, out = Inputs(arguments.posts, arguments.linkouts), AuditFolder(arguments.out)
-    summary, problem, site_is_down = audit(
+    summary, problem, failure = audit(
         lambda: terminal.spark(settings), inputs, arguments.verdicts, out, settings, terminal
     )
     _summarise(summary, terminal)
     if summary.unanswered:
-        terminal.note(f"Lookups with no answer: {summary.unanswered:,}. The last: {problem}")
+        terminal.note(f"Lookups with no verdict: {summary.unanswered:,}. The last: {problem}")
     terminal.note(f"Wrote {out.result()}; apply it with --audit {arguments.out}")
-    if site_is_down:
-        raise ConnectionError(f"the site is not answering: {problem}. Run this again to go on")
+    if failure:
+        raise ConnectionError(f"{failure}. Run this again to go on")
 
 
-def _summarise(summary: "Summary", terminal: Terminal) -> None:
+def _summarise(summary: "AuditSummary", terminal: Terminal) -> None:
     table = plain_table("")
     for name in _COUNTED:
         table.add_column(name, justify="right")

@@ -6,14 +6,14 @@ import numpy as np
 
 from tagnet_spark.core.arrays import Floats, Longs, Mask
 from tagnet_spark.core.errors import InputError
+from tagnet_spark.eca.binning import Classified
 from tagnet_spark.eca.compression import Component, Goal, compress, pool
 from tagnet_spark.eca.kernels.histogram import Histogram
 from tagnet_spark.eca.model import Reason
-from tagnet_spark.eca.redundancy import MAX_CLUSTER, Columns, cluster
+from tagnet_spark.eca.redundancy import MAX_CLUSTER, ScaledColumns, cluster
 from tagnet_spark.eca.relevance import Relevance
 from tagnet_spark.eca.settings import DEFAULT_GAIN, EcaSettings
 from tagnet_spark.eca.splitting import Splitting
-from tagnet_spark.eca.survey import Classified
 
 # Shares of false discoveries. Noise in the pool, whose loadings follow the training labels, would
 # mislead the next model, so it is strict; noise in a cluster of fixed width only dilutes it.
@@ -40,7 +40,7 @@ class Measured(NamedTuple):
 class Allocation(NamedTuple):
     reasons: Longs
     attributes: Longs
-    columns: Columns
+    columns: ScaledColumns
     components: list[Component]
     """Their members are positions in `attributes`."""
 
@@ -68,7 +68,7 @@ def by_thresholds(measured: Measured, settings: EcaSettings, seed: int | None) -
         attributes = measured.strongest_first(relevance.varies)[:1]
         reasons[attributes] = Reason.BEST_AVAILABLE
     count = len(attributes)
-    columns = Columns.of(data, histogram, attributes)
+    columns = ScaledColumns.of(data, histogram, attributes)
     clusters = cluster(columns, settings.threshold_c, np.zeros(count), count)
     goal = Goal(settings.threshold_d, count, seed)
     return Allocation(
@@ -84,7 +84,7 @@ def by_width(measured: Measured, width: int, threshold_c: float, seed: int | Non
     ranked = measured.strongest_first(relevance.varies)
     count = min(len(ranked), max(MAX_CLUSTER, 2 * width))
     attributes = ranked[(np.arange(len(ranked)) < count) | certain[ranked]]
-    columns = Columns.of(data, histogram, attributes)
+    columns = ScaledColumns.of(data, histogram, attributes)
     found = []
     if np.count_nonzero(certain) > width:
         found = pool(columns, np.flatnonzero(certain[attributes]), data.totals, (width + 1) // 2)

@@ -9,8 +9,8 @@ import numpy as np
 from tagnet_spark.core.arrays import Floats, Longs, run_bounds
 from tagnet_spark.eca.kernels.algebra import cross, fix_signs, randomised_axes
 from tagnet_spark.eca.kernels.clusters import leading_axes
-from tagnet_spark.eca.redundancy import Columns
-from tagnet_spark.eca.table import Block
+from tagnet_spark.eca.redundancy import ScaledColumns
+from tagnet_spark.eca.table import RowBlock
 
 POOL = -1
 PACK = 64
@@ -38,7 +38,7 @@ class Goal(NamedTuple):
 
 
 def compress(
-    columns: Columns, clusters: list[Longs], weights: Floats, goal: Goal
+    columns: ScaledColumns, clusters: list[Longs], weights: Floats, goal: Goal
 ) -> list[Component]:
     """Every cluster's components, where a column's variance counts `weights` times."""
     correlate = columns.correlator()
@@ -47,7 +47,7 @@ def compress(
     bounds = run_bounds(np.cumsum([len(members) for _, members in several], dtype=int) // PACK)
     packs = [[members for _, members in several[start:end]] for start, end in pairwise(bounds)]
 
-    def products(block: Block) -> Iterator[Floats]:
+    def products(block: RowBlock) -> Iterator[Floats]:
         by_column = block.values.tocsc()
         for pack in packs:
             own = by_column[:, np.concatenate(pack)].tocsr()
@@ -72,7 +72,7 @@ def compress(
     return sorted(found, key=lambda component: component.cluster)
 
 
-def pool(columns: Columns, members: Longs, totals: Longs, most: int) -> list[Component]:
+def pool(columns: ScaledColumns, members: Longs, totals: Longs, most: int) -> list[Component]:
     """An SVD of the variance between classes, which adds up many weak, uncorrelated attributes."""
     between = columns.class_means[members] * np.sqrt(totals / totals.sum())
     vectors, sizes, _ = np.linalg.svd(between, full_matrices=False)

@@ -5,32 +5,32 @@ from dataclasses import dataclass
 from operator import itemgetter
 
 from tagnet_spark.core.arrays import Floats
-from tagnet_spark.eca.table import Block, Decision, Statistic, Table
+from tagnet_spark.eca.table import Decision, LabelledTable, RowBlock, Statistic
 from tagnet_spark.engine.blocks import Blocks
 
 
 @dataclass(frozen=True)
 class OnSpark:
-    blocks: Blocks[Block]
+    blocks: Blocks[RowBlock]
 
-    def map(self, change: Callable[[Block], Block]) -> Table:
+    def map(self, change: Callable[[RowBlock], RowBlock]) -> LabelledTable:
         return OnSpark(self.blocks.map(change))
 
     def total(
         self,
-        measure: Callable[[Block], Statistic],
+        measure: Callable[[RowBlock], Statistic],
         merge: Callable[[Statistic, Statistic], Statistic],
     ) -> Statistic:
         return self.blocks.map(measure).reduce(merge)
 
     def decide_each(
         self,
-        measure: Callable[[Block], Iterable[Floats]],
+        measure: Callable[[RowBlock], Iterable[Floats]],
         decide: Callable[[int, Floats], Decision],
     ) -> list[Decision]:
         shards = self.blocks.cluster.cores
 
-        def send(_: int, blocks: Iterable[Block]) -> Iterator[tuple[int, tuple[int, Floats]]]:
+        def send(_: int, blocks: Iterable[RowBlock]) -> Iterator[tuple[int, tuple[int, Floats]]]:
             sums = _add_by_index(pair for block in blocks for pair in enumerate(measure(block)))
             return ((pair[0] % shards, pair) for pair in sums)
 

@@ -20,8 +20,8 @@ from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.location import Location
 from tagnet_spark.eca.fit import fit
 from tagnet_spark.eca.settings import EcaSettings
-from tagnet_spark.eca.table import Block, InMemory
-from tagnet_spark.workflows.reduce.output import load_model
+from tagnet_spark.eca.storage import load_model, to_bytes
+from tagnet_spark.eca.table import InMemory, RowBlock
 
 _DEFAULT = EcaSettings()
 _PARAMETER_OF = {"eca_form": "form", "eca_seed": "random_state"}
@@ -99,7 +99,7 @@ class ECA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if not values.has_canonical_format:
             values = values.copy()
             values.sum_duplicates()
-        model = fit(InMemory(Block(values, _comparable(y))), X.shape[1], settings)
+        model = fit(InMemory(RowBlock(values, _comparable(y))), X.shape[1], settings)
         if hasattr(self, "feature_names_in_"):
             model = replace(model, names=self.feature_names_in_.tolist())
         if shortfall := model.shortfall():
@@ -121,7 +121,7 @@ class ECA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one file, which `load` and `tagnet reduce --model` both read."""
         check_is_fitted(self)
-        self.model_.save(Location.of(path))
+        Location.of(path).write_bytes(to_bytes(self.model_))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

@@ -5,18 +5,18 @@ from scipy.sparse import csr_array
 
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.eca.allocation import Allocation, Measured, by_thresholds, by_width
+from tagnet_spark.eca.binning import classify, histograms
 from tagnet_spark.eca.compression import POOL
-from tagnet_spark.eca.model import Model, Reason
+from tagnet_spark.eca.model import EcaModel, Reason
 from tagnet_spark.eca.relevance import measure_relevance
 from tagnet_spark.eca.settings import EcaSettings
 from tagnet_spark.eca.splitting import measure_splitting
-from tagnet_spark.eca.survey import classify, survey
-from tagnet_spark.eca.table import Table
+from tagnet_spark.eca.table import LabelledTable
 
 
-def fit(table: Table, width: int, settings: EcaSettings) -> Model:
+def fit(table: LabelledTable, width: int, settings: EcaSettings) -> EcaModel:
     data = classify(table, settings)
-    histogram = survey(data, width)
+    histogram = histograms(data, width)
     relevance = measure_relevance(data, histogram)
     if not relevance.varies.any():
         raise InputError(f"every attribute is constant over the {data.totals.sum():,} rows")
@@ -30,7 +30,7 @@ def fit(table: Table, width: int, settings: EcaSettings) -> Model:
     return _model(measured, allocation, settings)
 
 
-def _model(measured: Measured, allocation: Allocation, settings: EcaSettings) -> Model:
+def _model(measured: Measured, allocation: Allocation, settings: EcaSettings) -> EcaModel:
     relevance, splitting = measured.relevance, measured.splitting
     reasons, attributes, columns, components = allocation
     width = len(reasons)
@@ -46,7 +46,7 @@ def _model(measured: Measured, allocation: Allocation, settings: EcaSettings) ->
         np.concatenate([attributes[part.members] for part in components]),
         np.cumsum([0, *(len(part.members) for part in components)]),
     )
-    return Model(
+    return EcaModel(
         settings=settings,
         form=splitting.form,
         reason=np.where(relevance.varies, reasons, Reason.CONSTANT),

@@ -1,31 +1,17 @@
-"""A fitted reduction: applying it, explaining it and storing it."""
+"""A fitted reduction: applying it and explaining it."""
 
-import io
-import json
-import zipfile
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array, issparse
 
 from tagnet_spark.core.arrays import Floats, Longs
-from tagnet_spark.core.errors import InputError
-from tagnet_spark.core.location import Location
 from tagnet_spark.eca.settings import EcaSettings
 
-FORMAT, VERSION = "tagnet-eca", 1
 NAMED_MEMBERS = 2
-
-_ARRAYS = (
-    *("reason", "gain", "gain_point", "split_gain", "split_point", "partner", "cluster"),
-    *("mean", "deviation", "output_cluster", "variance_share"),
-)
-_CSR_PARTS = ("data", "indices", "indptr")
 
 
 class Reason(IntEnum):
@@ -42,7 +28,7 @@ class Reason(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class EcaModel:
     settings: EcaSettings
     form: str
     # By attribute; docs/eca.md says what each means.
@@ -142,36 +128,3 @@ class Model:
             }
         )
 
-    def save(self, place: Location) -> None:
-        """Write a NumPy archive of plain arrays, one of them a JSON header."""
-        header = {
-            "format": FORMAT,
-            "version": VERSION,
-            "settings": self.settings.model_dump(include=set(EcaSettings.model_fields)),
-            "form": self.form,
-            "names": self.names,
-            "first_index": self.first_index,
-        }
-        arrays: dict[str, Any] = {name: getattr(self, name) for name in _ARRAYS}
-        arrays |= {part: getattr(self.loadings, part) for part in _CSR_PARTS}
-        archive = io.BytesIO()
-        np.savez_compressed(archive, header=np.bytes_(json.dumps(header).encode()), **arrays)
-        place.write_bytes(archive.getvalue())
-
-    @classmethod
-    def load(cls, place: Location) -> Self:
-        if not place.exists():
-            raise InputError(f"{place}: no such file")
-        try:
-            archive = np.lib.npyio.NpzFile(io.BytesIO(place.read_bytes()), allow_pickle=False)
-            header = json.loads(archive["header"].item())
-            if (found := (header["format"], header["version"])) != (FORMAT, VERSION):
-                raise ValueError(f"its format is {found}, and this tagnet reads version {VERSION}")
-            arrays: dict[str, Any] = {name: archive[name] for name in _ARRAYS}
-            shape = len(arrays["output_cluster"]), len(arrays["reason"])
-            loadings = csr_array(tuple(archive[part] for part in _CSR_PARTS), shape)
-            loadings.check_format()
-            plain = {key: header[key] for key in ("form", "names", "first_index")}
-            return cls(EcaSettings(**header["settings"]), loadings=loadings, **plain, **arrays)
-        except (OSError, KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
-            raise InputError(f"{place} cannot be read as an ECA model: {error}") from error

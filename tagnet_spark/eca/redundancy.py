@@ -14,20 +14,20 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tagnet_spark.core.arrays import Floats, Longs, split_positions
+from tagnet_spark.eca.binning import Classified
 from tagnet_spark.eca.kernels.algebra import cross
 from tagnet_spark.eca.kernels.clusters import add_leaders, no_clusters
 from tagnet_spark.eca.kernels.histogram import Histogram
-from tagnet_spark.eca.survey import Classified
-from tagnet_spark.eca.table import STATISTIC_CELLS, Block, Table
+from tagnet_spark.eca.table import STATISTIC_CELLS, LabelledTable, RowBlock
 
 MAX_CLUSTER = 2048
 
 
 @dataclass(frozen=True)
-class Columns:
+class ScaledColumns:
     """Some attributes and their moments. Centring would fill in the zeros, so it comes last."""
 
-    table: Table
+    table: LabelledTable
     """Holds (value - shift) / span, which is what `mean` and `deviation` describe."""
     rows: int
     shift: Floats
@@ -66,7 +66,7 @@ class Columns:
         return correlate
 
 
-def cluster(columns: Columns, threshold: float, floors: Floats, most_leaders: int) -> list[Longs]:
+def cluster(columns: ScaledColumns, threshold: float, floors: Floats, most_leaders: int) -> list[Longs]:
     """Cluster the first `len(floors)` columns, which come strongest first.
 
     Once there are `most_leaders`, a column joins the nearest if their correlation reaches its
@@ -89,14 +89,14 @@ def cluster(columns: Columns, threshold: float, floors: Floats, most_leaders: in
     ]
 
 
-def _rescale(attributes: Longs, shift: Floats, span: Floats, block: Block) -> Block:
+def _rescale(attributes: Longs, shift: Floats, span: Floats, block: RowBlock) -> RowBlock:
     values = block.values[:, attributes]
     values.data -= shift.take(values.indices)
     values.data /= span.take(values.indices)
-    return Block(values, block.labels)
+    return RowBlock(values, block.labels)
 
 
-def _moments(classes: int, block: Block) -> Floats:
+def _moments(classes: int, block: RowBlock) -> Floats:
     """Each column's sum in each class, and then its sum of squares."""
     values, rows = block.values, len(block.labels)
     by_class = csr_array((np.ones(rows), (block.labels, np.arange(rows))), (classes, rows))
@@ -104,5 +104,5 @@ def _moments(classes: int, block: Block) -> Floats:
     return np.column_stack([(by_class @ values).toarray().T, squares])
 
 
-def _products(batch: Longs, block: Block) -> Floats:
+def _products(batch: Longs, block: RowBlock) -> Floats:
     return cross(block.values, block.values[:, batch])

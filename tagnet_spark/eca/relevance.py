@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import chdtrc
 
 from tagnet_spark.core.arrays import Floats, Longs, Mask
+from tagnet_spark.eca.binning import Classified, count_in
 from tagnet_spark.eca.kernels.histogram import ZOOM_BINS, Histogram, zoom
 from tagnet_spark.eca.kernels.information import discoveries, entropy, g_statistic, informations
 from tagnet_spark.eca.kernels.split import best_cuts, find_cuts
-from tagnet_spark.eca.survey import Classified, count_in
-from tagnet_spark.eca.table import STATISTIC_CELLS, Block
+from tagnet_spark.eca.table import STATISTIC_CELLS, RowBlock
 
 SEARCH_TRIALS = 24
 """Neighbouring cuts give much the same gain, so a search is worth at most this many tries."""
@@ -76,7 +76,7 @@ def _sharpen(
         if not len(chosen):
             return
         attributes = attributes[chosen]
-        own = data.table.map(partial(Block.columns, attributes=attributes))
+        own = data.table.map(partial(RowBlock.columns, attributes=attributes))
         histogram = count_in(zoom(histogram, cuts[chosen]), Classified(own, data.totals))
         cuts = best_cuts(histogram, data.totals)
         gain = informations(histogram.up_to(cuts), data.totals) / entropy(data.totals)

@@ -10,14 +10,14 @@ from scipy.sparse import csr_array
 from scipy.special import chdtri
 
 from tagnet_spark.core.arrays import Floats, Longs
-from tagnet_spark.eca.kernels.histogram import Histogram, Tally, tally, with_zeros
+from tagnet_spark.eca.binning import Classified
+from tagnet_spark.eca.kernels.histogram import BinCounts, Histogram, tally, with_zeros
 from tagnet_spark.eca.kernels.information import entropy, information
 from tagnet_spark.eca.kernels.pairs import PairCounts, Partners, credit, sample_rows
 from tagnet_spark.eca.kernels.split import find_cuts
 from tagnet_spark.eca.relevance import Relevance
 from tagnet_spark.eca.settings import EcaSettings
-from tagnet_spark.eca.survey import Classified
-from tagnet_spark.eca.table import STATISTIC_CELLS, Block, Table
+from tagnet_spark.eca.table import STATISTIC_CELLS, LabelledTable, RowBlock
 
 Form = Literal["exhaustive", "randomised"]
 
@@ -85,7 +85,7 @@ def _plan(
     return "randomised", partners, max(PAIR_VISITS / max(visits, 1), MIN_SAMPLE_ROWS / rows)
 
 
-def _sides(attributes: Longs, points: Floats, share: float, seed: int, block: Block) -> Block:
+def _sides(attributes: Longs, points: Floats, share: float, seed: int, block: RowBlock) -> RowBlock:
     """Mark the cells that lie across the split from zero, so that a sparse table stays sparse."""
     values = block.values
     cut = points.take(values.indices)
@@ -96,15 +96,15 @@ def _sides(attributes: Longs, points: Floats, share: float, seed: int, block: Bl
     sides.eliminate_zeros()
     sides.data = sides.data.astype(np.float32)
     if share >= 1:
-        return Block(sides, block.labels)
+        return RowBlock(sides, block.labels)
     rows = sample_rows(sides, share, seed)
-    return Block(sides[rows], block.labels[rows])
+    return RowBlock(sides[rows], block.labels[rows])
 
 
 def _best_partners(
-    sides: Table, width: int, partners: Longs, classes: int
+    sides: LabelledTable, width: int, partners: Longs, classes: int
 ) -> tuple[Partners, Longs]:
-    def count(batch: Longs, block: Block) -> PairCounts:
+    def count(batch: Longs, block: RowBlock) -> PairCounts:
         return PairCounts.of(block.values, block.labels, classes, batch)
 
     best = Partners(np.zeros(width), np.full(width, -1))
@@ -125,7 +125,7 @@ def _move_points(
     classes, partners, bins = len(data.totals), found.partner[numeric], histogram.bins.take(numeric)
     points = relevance.median[partners]
 
-    def count(block: Block) -> Tally:
+    def count(block: RowBlock) -> BinCounts:
         own = block.columns(numeric)
         attributes = own.values.indices.astype(np.int32, copy=False)
         strata = np.zeros(len(attributes), dtype=np.int32)
@@ -138,7 +138,7 @@ def _move_points(
 
     low = relevance.low_side[partners]
     totals = np.hstack([low, data.totals - low])
-    counts = with_zeros(bins, data.table.total(count, Tally.merge), totals).counts
+    counts = with_zeros(bins, data.table.total(count, BinCounts.merge), totals).counts
     cuts = find_cuts(bins.indptr, counts.reshape(-1, 2, classes))[1]
     below = Histogram(bins, counts, bins.upper).up_to(cuts).reshape(-1, 2, classes)
     for attribute, cut, side, whole in zip(

@@ -17,32 +17,32 @@ Statistic = TypeVar("Statistic")
 Decision = TypeVar("Decision")
 
 
-class Block(NamedTuple):
+class RowBlock(NamedTuple):
     values: csr_array
     labels: NDArray[Any]
 
-    def columns(self, attributes: Longs) -> "Block":
+    def columns(self, attributes: Longs) -> "RowBlock":
         if np.array_equal(attributes, np.arange(self.values.shape[1])):
             return self
-        return Block(self.values[:, attributes], self.labels)
+        return RowBlock(self.values[:, attributes], self.labels)
 
     def per_cell(self, by_row: NDArray[Any]) -> NDArray[Any]:
         return np.repeat(by_row, np.diff(self.values.indptr))
 
 
-class Table(Protocol):
-    def map(self, change: Callable[[Block], Block]) -> "Table": ...
+class LabelledTable(Protocol):
+    def map(self, change: Callable[[RowBlock], RowBlock]) -> "LabelledTable": ...
 
     def total(
         self,
-        measure: Callable[[Block], Statistic],
+        measure: Callable[[RowBlock], Statistic],
         merge: Callable[[Statistic, Statistic], Statistic],
     ) -> Statistic:
         """Measure every block and merge the results, in any order."""
 
     def decide_each(
         self,
-        measure: Callable[[Block], Iterable[Floats]],
+        measure: Callable[[RowBlock], Iterable[Floats]],
         decide: Callable[[int, Floats], Decision],
     ) -> list[Decision]:
         """Sum each of several measures over the blocks, and decide on it where the sum ends up."""
@@ -50,21 +50,21 @@ class Table(Protocol):
 
 @dataclass(frozen=True)
 class InMemory:
-    block: Block
+    block: RowBlock
 
-    def map(self, change: Callable[[Block], Block]) -> Table:
+    def map(self, change: Callable[[RowBlock], RowBlock]) -> LabelledTable:
         return InMemory(change(self.block))
 
     def total(
         self,
-        measure: Callable[[Block], Statistic],
+        measure: Callable[[RowBlock], Statistic],
         merge: Callable[[Statistic, Statistic], Statistic],
     ) -> Statistic:
         return measure(self.block)
 
     def decide_each(
         self,
-        measure: Callable[[Block], Iterable[Floats]],
+        measure: Callable[[RowBlock], Iterable[Floats]],
         decide: Callable[[int, Floats], Decision],
     ) -> list[Decision]:
         return [decide(index, summed) for index, summed in enumerate(measure(self.block))]

@@ -11,7 +11,7 @@ from tagnet_spark import ECA
 from tagnet_spark.eca import redundancy, splitting
 from tagnet_spark.eca.fit import fit
 from tagnet_spark.eca.settings import EcaSettings
-from tagnet_spark.eca.table import Block
+from tagnet_spark.eca.table import RowBlock
 from tests.eca.tables import InPieces, assert_same_model, mixed
 
 
@@ -184,7 +184,7 @@ def test_row_order_and_partitioning_change_nothing(numeric, width, form, monkeyp
     expected = ECA(width, form=form).fit(values, labels).model_
     monkeypatch.setattr(redundancy, "STATISTIC_CELLS", 30)
     pieces = np.split(np.random.default_rng(0).permutation(400), [0, 1, 90, 91, 300])
-    table = InPieces([Block(sparse.csr_array(values[rows]), labels[rows]) for rows in pieces])
+    table = InPieces([RowBlock(sparse.csr_array(values[rows]), labels[rows]) for rows in pieces])
     found = fit(table, values.shape[1], EcaSettings(n_components=width, eca_form=form))
     assert_same_model(found, expected)
 

@@ -35,7 +35,7 @@ class Bins(NamedTuple):
         return type(self)(np.append(0, np.cumsum(ends - starts)), self.upper[spans(starts, ends)])
 
 
-class Tally(NamedTuple):
+class BinCounts(NamedTuple):
     """What each bin holds."""
 
     counts: Longs
@@ -61,10 +61,10 @@ class Histogram(NamedTuple):
         return np.asarray(running[cuts] - running[first] + self.counts[first])
 
 
-def tally(bins: Bins, attributes: Codes, values: Floats, labels: Codes, classes: int) -> Tally:
+def tally(bins: Bins, attributes: Codes, values: Floats, labels: Codes, classes: int) -> BinCounts:
     """Count the cells of a table, each given with the class of its row."""
     size = len(bins.upper)
-    found = Tally(
+    found = BinCounts(
         np.zeros((size, classes), np.int64), np.full(size, np.inf), np.full(size, -np.inf)
     )
     _count(bins, attributes, values, labels, found)
@@ -72,7 +72,7 @@ def tally(bins: Bins, attributes: Codes, values: Floats, labels: Codes, classes:
 
 
 @kernel
-def _count(bins: Bins, attributes: Codes, values: Floats, labels: Codes, found: Tally) -> None:
+def _count(bins: Bins, attributes: Codes, values: Floats, labels: Codes, found: BinCounts) -> None:
     indptr, upper = bins
     counts, low, high = found
     steps, size = 0, 1
@@ -95,7 +95,7 @@ def _count(bins: Bins, attributes: Codes, values: Floats, labels: Codes, found: 
             low[place], high[place] = min(low[place], own[cell]), max(high[place], own[cell])
 
 
-def with_zeros(bins: Bins, found: Tally, totals: Longs) -> Tally:
+def with_zeros(bins: Bins, found: BinCounts, totals: Longs) -> BinCounts:
     """Add the cells that a sparse table leaves out, given the class counts of all its rows."""
     counts, low, high = found
     first = bins.indptr[:-1]
@@ -107,7 +107,7 @@ def with_zeros(bins: Bins, found: Tally, totals: Longs) -> Tally:
     return found
 
 
-def compact(bins: Bins, found: Tally) -> Histogram:
+def compact(bins: Bins, found: BinCounts) -> Histogram:
     filled = found.low <= found.high
     indptr = np.append(0, np.cumsum(filled))[bins.indptr]
     return Histogram(Bins(indptr, found.high[filled]), found.counts[filled], found.low[filled])

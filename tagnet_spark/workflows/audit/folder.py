@@ -18,7 +18,7 @@ _RESULT = r"^result-\d{8}T\d{12}Z$"
 _APPLIED = ("good_documents", "spammers")
 
 
-class Summary(BaseModel):
+class AuditSummary(BaseModel):
     format_version: Literal[1] = 1
     result: str
     """The folder that holds the tables."""
@@ -50,11 +50,11 @@ class AuditFolder:
         # The underscore keeps a running audit's answers out of the nightly fingerprint.
         self.journal = self.folder / "_lookups"
 
-    def summary(self) -> Summary:
+    def summary(self) -> AuditSummary:
         if not self.pointer.exists():
             raise InputError(f"{self.folder}: no finished audit here (there is no audit.json)")
         try:
-            return Summary.model_validate(self.pointer.read_json())
+            return AuditSummary.model_validate(self.pointer.read_json())
         except ValueError as error:
             raise InputError(f"{self.pointer}: damaged, or written by a newer tagnet") from error
 
@@ -78,7 +78,7 @@ class AuditFolder:
     def new_result(self) -> Location:
         return self.folder / f"result-{stamp()}"
 
-    def publish(self, summary: Summary) -> None:
+    def publish(self, summary: AuditSummary) -> None:
         """The result before this one stays, since a run may be reading it."""
         self.pointer.write_json(summary.model_dump())
         results = [child for child in self.folder.children() if re.match(_RESULT, child.name)]

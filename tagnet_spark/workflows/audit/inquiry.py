@@ -16,11 +16,10 @@ from tagnet_spark.corpus.vocabulary import Ranges
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.workflows.audit import order
 from tagnet_spark.workflows.audit.order import Suspects
-from tagnet_spark.workflows.audit.site import Site
+from tagnet_spark.workflows.audit.site import CheckedSite
 from tagnet_spark.workflows.audit.verdicts import Journal, Verdict, verdicts_on
 
 BATCH_POSTS = 20_000
-FAILURES_BEFORE_CHECK = 5
 
 
 @dataclass
@@ -51,7 +50,7 @@ class Inquiry:
         return cls(rows, unlinked, Suspects(questionable**2 / library.clip(min=1), good, spam > 0))
 
     def current(self) -> Blocks[pa.Table]:
-        """The unlinked with the verdicts of the lookups, and whether each document was `asked`."""
+        """The unlinked documents with the lookups' verdicts, and whether each was `asked`."""
         codes, verdicts = np.array(sorted(self.asked.items()), dtype=np.int32).reshape(-1, 2).T
 
         def update(unlinked_docs: pa.Table) -> pa.Table:
@@ -62,28 +61,20 @@ class Inquiry:
 
         return self.unlinked.map(update)
 
-    def look_up(self, site: Site, journal: Journal, limit: int | None) -> bool:
-        """Go on until all is settled or the limit is reached; False if the site stops answering."""
-        failures = 0
-        for turn, (code, doc, holders) in enumerate(islice(self._queue(), limit)):
-            if turn == 0 or failures == FAILURES_BEFORE_CHECK:
-                if not site.is_answering():
-                    return False
-                failures = 0
+    def look_up(self, site: CheckedSite, journal: Journal, limit: int | None) -> None:
+        """Go on until every document is settled, the limit is reached or the site fails."""
+        for code, doc, holders in islice(self._queue(), limit):
             verdict = self.asked[code] = site.look_up(doc)
-            failures = 0 if verdict else failures + 1
             if verdict:
                 journal.add(doc, verdict)
                 self.suspects.learn(holders, verdict)
-        return True
 
     def _queue(self) -> Iterator[tuple[int, str, Codes]]:
         suspects, posts = self.suspects, BATCH_POSTS
 
         def best_open(unlinked_docs: pa.Table) -> pa.Table:
-            waiting = (unlinked_docs["verdict"].to_numpy() == Verdict.NONE) & ~unlinked_docs[
-                "asked"
-            ].to_numpy()
+            asked, verdict = (unlinked_docs[name].to_numpy() for name in ("asked", "verdict"))
+            waiting = (verdict == Verdict.NONE) & ~asked
             return order.best(unlinked_docs.filter(waiting), suspects, posts)
 
         def merge(first: pa.Table, second: pa.Table) -> pa.Table:

@@ -24,22 +24,23 @@ from tagnet_spark.ingest.files import is_visible
 from tagnet_spark.ingest.read import read_table
 from tagnet_spark.store.lock import locked
 from tagnet_spark.store.parquet import write_parts
-from tagnet_spark.workflows.audit.folder import AuditFolder, Summary
+from tagnet_spark.workflows.audit.client import SiteClient
+from tagnet_spark.workflows.audit.controls import Controls
+from tagnet_spark.workflows.audit.folder import AuditFolder, AuditSummary
 from tagnet_spark.workflows.audit.inquiry import Inquiry
 from tagnet_spark.workflows.audit.order import still_held, with_verdict
-from tagnet_spark.workflows.audit.site import Site
+from tagnet_spark.workflows.audit.site import CheckedSite, SiteFailure
 from tagnet_spark.workflows.audit.verdicts import Journal, Verdict, verdict_table
 from tagnet_spark.workflows.settings import Settings
 from tagnet_spark.workflows.sources import Inputs, Sources
 
-CONTROLS = 3
 
-
-class Outcome(NamedTuple):
-    summary: Summary
+class AuditOutcome(NamedTuple):
+    summary: AuditSummary
     problem: str
     """Why the last unanswered lookup failed."""
-    site_is_down: bool
+    failure: SiteFailure | None
+    """What cut the lookups short."""
 
 
 def audit(
@@ -49,7 +50,7 @@ def audit(
     out: AuditFolder,
     settings: Settings,
     progress: Progress,
-) -> Outcome:
+) -> AuditOutcome:
     inputs.check(settings)
     if verdicts is not None:
         find_layouts(verdicts, verdict_table(settings))
@@ -61,16 +62,19 @@ def audit(
         with progress.stage("apply known verdicts"):
             marked = sources.mark_spam(settings)
             inquiry = _open_inquiry(cluster, sources, marked, verdicts, out, settings)
-        problem, answering = "", True
+        problem, failure = "", None
         if settings.url:
-            site = Site(settings.url, _linked_docs(sources), settings)
+            site = CheckedSite(SiteClient(settings), _controls(sources), checks=settings.check_url)
             with progress.stage("look up documents"):
-                answering = inquiry.look_up(site, Journal(out.journal), settings.max_lookups)
+                try:
+                    inquiry.look_up(site, Journal(out.journal), settings.max_lookups)
+                except SiteFailure as error:
+                    failure = error
             problem = site.problem
         with progress.stage("write the result"):
             summary = _save(inquiry, marked, out.new_result())
             out.publish(summary)
-    return Outcome(summary, problem, not answering)
+    return AuditOutcome(summary, problem, failure)
 
 
 def _has_answers(out: AuditFolder) -> bool:
@@ -97,13 +101,12 @@ def _open_inquiry(
     return Inquiry.open(marked, docs, known)
 
 
-def _linked_docs(sources: Sources) -> list[str]:
+def _controls(sources: Sources) -> Controls:
     assert sources.linkouts
-    tables = sources.linkouts.tables
-    return tables.flat_map(lambda table: table["doc"][:CONTROLS].to_pylist()).collect()[:CONTROLS]
+    return sources.linkouts.tables.map(lambda table: Controls.among(table["doc"])).reduce(Controls.add)
 
 
-def _save(inquiry: Inquiry, marked: MarkedCorpus, folder: Location) -> Summary:
+def _save(inquiry: Inquiry, marked: MarkedCorpus, folder: Location) -> AuditSummary:
     unlinked, suspects, bounds = inquiry.current(), inquiry.suspects, marked.numbering.bounds
     starts = bounds.user
 
@@ -135,7 +138,7 @@ def _save(inquiry: Inquiry, marked: MarkedCorpus, folder: Location) -> Summary:
     write_parts(named.map(_groups), folder / "good_groups")
     save_documents("good_documents", Verdict.GOOD)
     answered = sum(map(bool, inquiry.asked.values()))
-    return Summary(
+    return AuditSummary(
         result=folder.name,
         read=survey(marked.shards.map(lambda shard: shard.rows), bounds).counts,
         questionable=survey(marked.shards.map(lambda shard: shard.rows[shard.spam]), bounds).counts,

@@ -1,6 +1,6 @@
 """Which document to look up next: the one expected to settle the most others.
 
-A *unlinked_docs* is a table of questionable documents: `code`, `doc`, `verdict` and `holders`.
+`unlinked_docs` is a table of documents with no linkout: `code`, `doc`, `verdict` and `holders`.
 """
 
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ class Suspects:
             self.cleared[holders] += 1
 
     def worth(self, unlinked_docs: pa.Table) -> Floats:
-        """For each document, how many others a verdict of spam would round_score, times its chance.
+        """For each document, how many others a verdict of spam would settle, times its chance.
 
         It is zero just when only spammers hold the document.
         """

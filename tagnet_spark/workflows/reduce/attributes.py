@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import pyarrow as pa
 
 from tagnet_spark.core.errors import InputError
-from tagnet_spark.eca.model import Model
+from tagnet_spark.eca.model import EcaModel
 
 _INDEX = re.compile(r"0|[1-9][0-9]{0,17}")
 GAP_FACTOR, GAP_ALLOWANCE = 16, 1 << 16
@@ -31,7 +31,7 @@ class Attributes(NamedTuple):
         return cls._numbered(first, max(numbers) + 1 - first)
 
     @classmethod
-    def to_apply(cls, seen: list[str], first_index: int | None, where: str, model: Model) -> Self:
+    def to_apply(cls, seen: list[str], first_index: int | None, where: str, model: EcaModel) -> Self:
         if model.names is not None:
             return cls(pa.array(model.names, pa.string()), None)
         numbers = _numbers(seen)

@@ -16,18 +16,19 @@ from tagnet_spark.core.location import Location
 from tagnet_spark.core.progress import Progress
 from tagnet_spark.eca.distributed import OnSpark
 from tagnet_spark.eca.fit import fit
-from tagnet_spark.eca.model import Model
+from tagnet_spark.eca.model import EcaModel
 from tagnet_spark.eca.settings import EcaSettings
+from tagnet_spark.eca.storage import load_model
 from tagnet_spark.eca.table import STATISTIC_CELLS
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.engine.session import StartSpark
 from tagnet_spark.store.parquet import write_parts
 from tagnet_spark.store.runs import new_id
 from tagnet_spark.workflows.reduce.attributes import Attributes
-from tagnet_spark.workflows.reduce.output import Reduction, load_model, reductions
+from tagnet_spark.workflows.reduce.output import Reduction, reductions
 from tagnet_spark.workflows.reduce.settings import ReduceSettings
 from tagnet_spark.workflows.reduce.shards import Shard, distinct_attributes
-from tagnet_spark.workflows.reduce.source import Input, labelled_blocks
+from tagnet_spark.workflows.reduce.source import ReduceInput, labelled_blocks
 from tagnet_spark.workflows.settings import Settings
 
 
@@ -40,7 +41,7 @@ class Paths(NamedTuple):
 
 class Reduced(NamedTuple):
     reduction: Reduction
-    model: Model
+    model: EcaModel
     rows: int
     warnings: list[str]
 
@@ -49,7 +50,7 @@ def reduce(
     start_spark: StartSpark, paths: Paths, settings: Settings, progress: Progress
 ) -> Reduced:
     model = None if paths.model is None else load_model(Location.of(paths.model))
-    files = Input.check(paths.table, paths.labels, settings)
+    files = ReduceInput.check(paths.table, paths.labels, settings)
     if model is None and not (files.labels or files.libsvm):
         raise InputError(f"{paths.table} holds triples, so a fit needs --labels")
     with _draft(paths.out) as reduction, start_spark() as cluster:
@@ -107,7 +108,7 @@ def _draft(out: str) -> Iterator[Reduction]:
 
 
 def _match(
-    seen: list[str], paths: Paths, model: Model | None, settings: Settings
+    seen: list[str], paths: Paths, model: EcaModel | None, settings: Settings
 ) -> tuple[Attributes, list[str]]:
     if model is None:
         if not seen:
@@ -124,7 +125,7 @@ def _match(
     return attributes, [f"{len(unknown):,} attributes are new to the model, such as {unknown[0]!r}"]
 
 
-def _fit(shards: Blocks[Shard], attributes: Attributes, paths: Paths, settings: Settings) -> Model:
+def _fit(shards: Blocks[Shard], attributes: Attributes, paths: Paths, settings: Settings) -> EcaModel:
     blocks = labelled_blocks(shards, paths.labels or paths.table, settings)
     own = EcaSettings(**settings.model_dump(include=set(EcaSettings.model_fields)))
     model = fit(OnSpark(blocks), len(attributes.spelled), own)
@@ -135,7 +136,7 @@ def _fit(shards: Blocks[Shard], attributes: Attributes, paths: Paths, settings: 
     return replace(model, first_index=attributes.first_index)
 
 
-def _apply(model: Model, shard: Shard) -> Iterator[pa.Table]:
+def _apply(model: EcaModel, shard: Shard) -> Iterator[pa.Table]:
     names = model.output_names(model.attribute_names())
     step = max(1, STATISTIC_CELLS // len(names))
     for start in range(0, len(shard.ids), step):

@@ -5,9 +5,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.location import Location
-from tagnet_spark.eca.model import Model
+from tagnet_spark.eca.model import EcaModel
+from tagnet_spark.eca.storage import MODEL_FILE, REDUCTIONS, to_bytes
 
 FORMAT_VERSION = 1
 
@@ -16,14 +16,14 @@ class Reduction:
     def __init__(self, folder: Location) -> None:
         self.folder = folder
         self.reduced = folder / "reduced"
-        self.model = folder / "model.npz"
+        self.model = folder / MODEL_FILE
         self.attributes = folder / "attributes.parquet"
         self.outputs = folder / "outputs.parquet"
         self.malformed = folder / "malformed"
         self.manifest = folder / "manifest.json"
 
-    def write_model(self, model: Model) -> None:
-        model.save(self.model)
+    def write_model(self, model: EcaModel) -> None:
+        self.model.write_bytes(to_bytes(model))
         _write_table(model.attribute_table(), self.attributes)
         _write_table(model.output_table(), self.outputs)
 
@@ -33,18 +33,7 @@ class Reduction:
 
 
 def reductions(out: Location) -> Location:
-    return out / "reductions"
-
-
-def load_model(place: Location) -> Model:
-    """From its file, from a reduction's folder, or from the latest reduction in an --out folder."""
-    pointer = reductions(place) / "latest.json"
-    if place.is_folder() and pointer.exists():
-        try:
-            place = pointer.parent / pointer.read_json()["reduction"]
-        except (ValueError, KeyError, TypeError):
-            raise InputError(f"{pointer}: does not name a reduction") from None
-    return Model.load(Reduction(place).model if place.is_folder() else place)
+    return out / REDUCTIONS
 
 
 def _write_table(table: pa.Table, place: Location) -> None:

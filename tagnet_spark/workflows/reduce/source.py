@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from tagnet_spark.core.errors import InputError
-from tagnet_spark.eca.table import Block
+from tagnet_spark.eca.table import RowBlock
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.ingest.check import find_layouts
@@ -22,7 +22,7 @@ from tagnet_spark.workflows.reduce.shards import Shard, from_libsvm, from_triple
 
 
 @dataclass(frozen=True)
-class Input:
+class ReduceInput:
     """Files whose first lines have been checked, which needs no Spark."""
 
     table: str
@@ -58,7 +58,7 @@ class Input:
         return from_triples(sources["table"], sources.get("labels"), spelled, block_rows)
 
 
-def labelled_blocks(shards: Blocks[Shard], where: str, settings: ReduceSettings) -> Blocks[Block]:
+def labelled_blocks(shards: Blocks[Shard], where: str, settings: ReduceSettings) -> Blocks[RowBlock]:
     """Labels are numbers if they all can be, so that `1`, `+1` and `1.0` are one class."""
     as_numbers = partial(formats.to_numbers, decimal=settings.decimal)
 
@@ -67,7 +67,7 @@ def labelled_blocks(shards: Blocks[Shard], where: str, settings: ReduceSettings)
 
     text = min(shards.map(_labels).flat_map(first_text).collect(), default=None)
     if text is None:
-        return shards.map(lambda shard: Block(shard.values, as_numbers(_labels(shard))))
+        return shards.map(lambda shard: RowBlock(shard.values, as_numbers(_labels(shard))))
     if settings.target == "numeric" or text.lower().lstrip("+-") in ("nan", "inf"):
         raise InputError(f"{where}: the label {text!r} is not a finite number")
     other = partial(formats.to_numbers, decimal="point" if settings.decimal == "comma" else "comma")
@@ -76,7 +76,7 @@ def labelled_blocks(shards: Blocks[Shard], where: str, settings: ReduceSettings)
             f"{where}: the label {text!r} may be a number. Say so with --decimal, "
             "or use --target classes"
         )
-    return shards.map(lambda shard: Block(shard.values, np.array(_labels(shard).tolist(), str)))
+    return shards.map(lambda shard: RowBlock(shard.values, np.array(_labels(shard).tolist(), str)))
 
 
 def _labels(shard: Shard) -> pa.Array:

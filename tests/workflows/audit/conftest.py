@@ -13,6 +13,7 @@ class Pages(BaseHTTPRequestHandler):
         doc = unquote(self.path.removeprefix("/article/"))
         self.server.paths.append(self.path)
         self.server.asked.append(doc)
+        self.server.login = self.headers["Authorization"]
         answer = self.server.answer(doc)
         if answer == "hang":
             time.sleep(0.3)

@@ -17,7 +17,7 @@ class Dump:
         rng = random.Random(1)
         honest = random_posts(1, users=12, docs=40, rows=300)
         docs = sorted({doc for _, doc, _ in honest})
-        self.linked = {doc for doc in docs if rng.random() < 0.75}
+        self.linked = {doc for doc in docs if rng.random() < 0.75} | {"=x/linked1"}
         spam = [(f"s{n % 9}", f"=x/{rng.randrange(150)}", "cash") for n in range(200)]
         cover = [(f"s{n}", doc, "ml") for n in range(4) for doc in rng.sample(docs, 6)]
         self.posts = [*honest, *spam, *cover, ("s0", "good, but only a spammer has it", "ml")]
@@ -35,7 +35,8 @@ class Dump:
         self.good = {doc for doc, users in self.holders.items() if users - self.spammers}
 
     def status(self, doc):
-        return 404 if doc.startswith("=x/") else 200
+        exists = doc in self.linked or (doc in self.holders and not doc.startswith("=x/"))
+        return 200 if exists else 404
 
     def verdicts(self, text):
         (self.folder / "verdicts.csv").write_text(text)
@@ -102,18 +103,25 @@ def test_lookups_follow_the_greedy_order_across_batches_and_restarts(
     assert dump.result("open_documents") == set(order[first:])
     assert dump.result("good_documents") == dump.good & set(order[:first])
     assert tagnet(*dump.command, "--url", server.url, *FAST, "--block-rows", 150).status == 0
-    assert [doc for doc in server.asked if doc not in dump.linked] == order
+    assert [doc for doc in server.asked if doc in dump.holders] == order
     assert len(order) < len(dump.holders) / 4
     dump.assert_settled()
 
 
-def test_an_outage_settles_nothing_and_loses_nothing(tagnet, dump, server):
-    server.answer = lambda doc: dump.status(doc) if len(server.asked) <= 3 else 503
+@pytest.mark.parametrize(("outage", "cause"), [(503, "not answering"), (404, "stopped finding")])
+def test_an_outage_settles_nothing_and_loses_nothing(tagnet, dump, server, outage, cause):
+    def suspects_asked():
+        return [doc for doc in server.asked if doc in dump.holders]
+
+    server.answer = lambda doc: dump.status(doc) if len(suspects_asked()) <= 2 else outage
     status, _, err = tagnet(*dump.command, "--url", server.url, *FAST)
-    assert (status, "not answering: HTTP 503" in err) == (1, True)
+    assert (status, cause in err) == (1, True)
     assert dump.summary()["verdicts"] == 2
-    answered = set(server.asked[1:3])
+    answered = set(suspects_asked()[:2])
     assert dump.result("spammers") == set.union(*(dump.holders[doc] for doc in answered))
+    if outage == 404:
+        assert len(pq.read_table(dump.out / "_lookups")) == 2
+        return
 
     # A document that always fails holds up no other, and a file's verdict beats a lookup's.
     server.asked.clear()

@@ -3,7 +3,7 @@ import pytest
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.ingest.files import describe_files
 from tagnet_spark.store.manifest import Counts
-from tagnet_spark.workflows.audit.folder import AuditFolder, Summary
+from tagnet_spark.workflows.audit.folder import AuditFolder, AuditSummary
 from tagnet_spark.workflows.audit.verdicts import Journal, Verdict
 
 
@@ -12,9 +12,9 @@ def publish(audit):
     for table in ("good_documents", "spammers"):
         (result / table / "part-00000.parquet").write_bytes(b"rows")
     counts = Counts(**dict.fromkeys(Counts.model_fields, 1))
-    numbers = dict.fromkeys(Summary.model_fields, 1)
+    numbers = dict.fromkeys(AuditSummary.model_fields, 1)
     stages = dict.fromkeys(("read", "questionable", "good"), counts)
-    audit.publish(Summary(**numbers | stages | {"result": result.name}))
+    audit.publish(AuditSummary(**numbers | stages | {"result": result.name}))
     return result
 
 

@@ -11,16 +11,16 @@ from scipy.sparse import csr_array
 from tagnet_spark.core.arrays import Floats, Longs
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.eca.kernels.histogram import (
+    BinCounts,
     Bins,
     Histogram,
-    Tally,
     compact,
     refine,
     tally,
     with_zeros,
 )
 from tagnet_spark.eca.settings import EcaSettings
-from tagnet_spark.eca.table import STATISTIC_CELLS, Block, Table
+from tagnet_spark.eca.table import STATISTIC_CELLS, LabelledTable, RowBlock
 
 MAX_CLASSES = 256
 MAX_WHOLE_NUMBER_CLASSES = 32
@@ -29,12 +29,12 @@ COARSEST, FINEST = 16, 128
 
 
 class Classified(NamedTuple):
-    table: Table
+    table: LabelledTable
     """Its labels are class codes."""
     totals: Longs
 
 
-def classify(table: Table, settings: EcaSettings) -> Classified:
+def classify(table: LabelledTable, settings: EcaSettings) -> Classified:
     """Number the classes, which for a numeric target are its quantile bins."""
     labels = table.total(lambda block: _some_labels(block.labels), _some_labels)
     if len(labels) < 2:
@@ -47,7 +47,7 @@ def classify(table: Table, settings: EcaSettings) -> Classified:
             "If they are amounts, set the target to numeric"
         )
     coded = table.map(
-        lambda block: Block(block.values, np.searchsorted(labels, block.labels).astype(np.int32))
+        lambda block: RowBlock(block.values, np.searchsorted(labels, block.labels).astype(np.int32))
     )
     classes = len(labels)
     return Classified(
@@ -55,7 +55,7 @@ def classify(table: Table, settings: EcaSettings) -> Classified:
     )
 
 
-def survey(data: Classified, width: int) -> Histogram:
+def histograms(data: Classified, width: int) -> Histogram:
     """Binary attributes take one pass; others take more, until no bin is crowded."""
     histogram = count_in(Bins.by_sign(width), data)
     numeric = max(1, int(np.count_nonzero(histogram.low < histogram.bins.upper)))
@@ -69,11 +69,11 @@ def survey(data: Classified, width: int) -> Histogram:
 
 
 def count_in(bins: Bins, data: Classified) -> Histogram:
-    found = data.table.total(partial(_tally, bins, len(data.totals)), Tally.merge)
+    found = data.table.total(partial(_tally, bins, len(data.totals)), BinCounts.merge)
     return compact(bins, with_zeros(bins, found, data.totals))
 
 
-def _tally(bins: Bins, classes: int, block: Block) -> Tally:
+def _tally(bins: Bins, classes: int, block: RowBlock) -> BinCounts:
     attributes = block.values.indices.astype(np.int32, copy=False)
     return tally(bins, attributes, block.values.data, block.per_cell(block.labels), classes)
 
@@ -92,15 +92,15 @@ def _is_numeric(labels: NDArray[Any], settings: EcaSettings) -> bool:
     return len(labels) > (settings.n_bins if (labels % 1).any() else MAX_WHOLE_NUMBER_CLASSES)
 
 
-def _quantiles(table: Table, count: int) -> Floats:
+def _quantiles(table: LabelledTable, count: int) -> Floats:
     """The greatest value of each bin. A value that many rows share is never split."""
 
-    def as_attribute(block: Block) -> Block:
+    def as_attribute(block: RowBlock) -> RowBlock:
         column = csr_array(block.labels.astype(np.float64)[:, None])
-        return Block(column, np.zeros(len(block.labels), np.int32))
+        return RowBlock(column, np.zeros(len(block.labels), np.int32))
 
     rows = np.array([table.total(lambda block: len(block.labels), add)])
-    histogram = survey(Classified(table.map(as_attribute), rows), 1)
+    histogram = histograms(Classified(table.map(as_attribute), rows), 1)
     shares = np.cumsum(histogram.counts)[:-1] / rows
     cuts = np.abs(shares[:, None] - np.arange(1, count) / count).argmin(axis=0)
     return np.append(histogram.bins.upper[np.unique(cuts)], np.inf)
