@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from keyword import iskeyword
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, SecretStr, ValidationError
 
 from tagnet_spark.core.errors import InputError
 
@@ -45,6 +45,8 @@ def load_settings(model: type[Model], file: Path | None, flags: Mapping[str, Any
                 f"; did you mean {near}?" for near in get_close_matches(name, model.model_fields, 1)
             ]
             raise InputError(f"{place}: no such setting{''.join(hints)}") from None
+        if SecretStr in get_args(model.model_fields[name].annotation):
+            raise InputError(f"{place}: {cause}") from None
         raise InputError(f"{place}: {cause} (got {problem['input']!r})") from None
 
 

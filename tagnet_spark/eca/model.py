@@ -127,4 +127,3 @@ class EcaModel:
                 "variance_share": pa.array(self.variance_share, from_pandas=True),
             }
         )
-

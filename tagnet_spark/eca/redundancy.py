@@ -66,7 +66,9 @@ class ScaledColumns:
         return correlate
 
 
-def cluster(columns: ScaledColumns, threshold: float, floors: Floats, most_leaders: int) -> list[Longs]:
+def cluster(
+    columns: ScaledColumns, threshold: float, floors: Floats, most_leaders: int
+) -> list[Longs]:
     """Cluster the first `len(floors)` columns, which come strongest first.
 
     Once there are `most_leaders`, a column joins the nearest if their correlation reaches its

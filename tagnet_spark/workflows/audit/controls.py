@@ -54,7 +54,11 @@ class Controls:
         fitting = (shape for shape in self.by_shape if own - _SENT_AS_THEY_ARE <= shape)
         nearest = min(
             fitting,
-            key=lambda shape: (len((shape ^ own) - _SENT_AS_THEY_ARE), len(shape ^ own), *_plainness(shape)),
+            key=lambda shape: (
+                len((shape ^ own) - _SENT_AS_THEY_ARE),
+                len(shape ^ own),
+                *_plainness(shape),
+            ),
             default=None,
         )
         return [] if nearest is None else self.by_shape[nearest]

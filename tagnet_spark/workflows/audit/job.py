@@ -103,7 +103,9 @@ def _open_inquiry(
 
 def _controls(sources: Sources) -> Controls:
     assert sources.linkouts
-    return sources.linkouts.tables.map(lambda table: Controls.among(table["doc"])).reduce(Controls.add)
+    return sources.linkouts.tables.map(lambda table: Controls.among(table["doc"])).reduce(
+        Controls.add
+    )
 
 
 def _save(inquiry: Inquiry, marked: MarkedCorpus, folder: Location) -> AuditSummary:

@@ -31,7 +31,9 @@ class Attributes(NamedTuple):
         return cls._numbered(first, max(numbers) + 1 - first)
 
     @classmethod
-    def to_apply(cls, seen: list[str], first_index: int | None, where: str, model: EcaModel) -> Self:
+    def to_apply(
+        cls, seen: list[str], first_index: int | None, where: str, model: EcaModel
+    ) -> Self:
         if model.names is not None:
             return cls(pa.array(model.names, pa.string()), None)
         numbers = _numbers(seen)

@@ -125,7 +125,9 @@ def _match(
     return attributes, [f"{len(unknown):,} attributes are new to the model, such as {unknown[0]!r}"]
 
 
-def _fit(shards: Blocks[Shard], attributes: Attributes, paths: Paths, settings: Settings) -> EcaModel:
+def _fit(
+    shards: Blocks[Shard], attributes: Attributes, paths: Paths, settings: Settings
+) -> EcaModel:
     blocks = labelled_blocks(shards, paths.labels or paths.table, settings)
     own = EcaSettings(**settings.model_dump(include=set(EcaSettings.model_fields)))
     model = fit(OnSpark(blocks), len(attributes.spelled), own)

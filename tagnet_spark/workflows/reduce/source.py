@@ -58,7 +58,9 @@ class ReduceInput:
         return from_triples(sources["table"], sources.get("labels"), spelled, block_rows)
 
 
-def labelled_blocks(shards: Blocks[Shard], where: str, settings: ReduceSettings) -> Blocks[RowBlock]:
+def labelled_blocks(
+    shards: Blocks[Shard], where: str, settings: ReduceSettings
+) -> Blocks[RowBlock]:
     """Labels are numbers if they all can be, so that `1`, `+1` and `1.0` are one class."""
     as_numbers = partial(formats.to_numbers, decimal=settings.decimal)
 

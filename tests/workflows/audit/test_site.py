@@ -103,7 +103,9 @@ def test_a_deleted_control_or_an_error_for_impossible_ids_stops_nothing(server):
 @pytest.mark.parametrize("sound_requests", range(2, 12))
 def test_no_wrong_verdict_whenever_the_site_breaks(server, status, sound_requests):
     sound = holding(*LINKED, *map(str, range(10, 40, 2)))
-    site = site_of(server, lambda doc: sound(doc) if len(server.asked) <= sound_requests else status)
+    site = site_of(
+        server, lambda doc: sound(doc) if len(server.asked) <= sound_requests else status
+    )
     verdicts = {}
     with pytest.raises(SiteFailure):
         verdicts.update((doc, site.look_up(str(doc))) for doc in range(10, 40))
