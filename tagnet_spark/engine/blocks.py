@@ -101,7 +101,7 @@ class Blocks(Generic[T]):
         return self.map_shards(lambda _, blocks: chain.from_iterable(map(change, blocks)))
 
     def exchange(self: Blocks[tuple[int, A]], shards: int) -> Blocks[list[A]]:
-        """Send each (shard, piece) to its shard, which gets one list in the order of the sources."""
+        """Send each (shard, piece) to its shard, which gets one list in the sources' order."""
         cells = self._cells(lambda _, sent: [(sent[0], 0, sent[1])], mark_shards=False)
         feed = feeds.shuffled(self.cluster.spark, (cells,), shards)
         return Blocks(self.cluster, shards, feed, lambda _, inputs: [list(inputs[0])])

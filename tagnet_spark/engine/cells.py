@@ -18,7 +18,7 @@ SMALL_BUFFER_BYTES = 1 << 14
 _KEYS = ("shard", "channel", "source", "number", "cell", "cells")
 SCHEMA = ", ".join([*(f"{key} int" for key in _KEYS), "data binary"])
 MARKER = -1
-"""The channel of a row that only says that its shard exists, so that an empty one is not skipped."""
+"""The channel of a row that only says that its shard exists, so that no shard is skipped."""
 
 
 class Address(NamedTuple):

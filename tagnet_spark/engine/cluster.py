@@ -13,6 +13,7 @@ from pyspark.storagelevel import StorageLevel
 
 from tagnet_spark.core.progress import Progress
 from tagnet_spark.engine.failures import plain_failures
+from tagnet_spark.engine.versions import require_spark
 
 SMALLEST_SHARD_ROWS = 50_000
 """Cutting finer than this to keep more cores busy costs more than it gains."""
@@ -23,6 +24,7 @@ class Cluster:
     """As a context manager, it frees at its end whatever was persisted through it."""
 
     def __init__(self, spark: SparkSession, progress: Progress | None = None) -> None:
+        require_spark(spark.version)
         self.spark = spark
         self.progress = progress or Progress()
         self._persisted: list[DataFrame] = []
@@ -38,13 +40,18 @@ class Cluster:
             while self._persisted:
                 self._persisted.pop().unpersist()
 
-    @property
+    @cached_property
     def is_classic(self) -> bool:
         return hasattr(self.spark, "sparkContext")
 
     @cached_property
+    def is_local(self) -> bool:
+        """Whether the driver's own JVM runs the tasks."""
+        return self.is_classic and str(self.spark.sparkContext.master).partition("[")[0] == "local"
+
+    @cached_property
     def cores(self) -> int:
-        """The cores that the job has or has asked for, since executors may still be on their way."""
+        """The cores that the job has or has asked for: executors may still be on their way."""
 
         def setting(name: str, default: int = 0) -> int:
             return int(self.spark.conf.get(f"spark.{name}", None) or default)
@@ -71,13 +78,22 @@ class Cluster:
             return frame.toArrow()
 
     def persist(self, frame: DataFrame) -> DataFrame:
-        """On disk the rows need no heap, and the page cache serves them."""
+        """On disk the rows need no heap, and the page cache serves them.
+
+        Spark plans each job with all that led to it, so that it can compute a lost block again.
+        In local mode there is no executor to lose, and forgetting that history halves a small
+        run's time. Spark frees such blocks by itself, once nothing refers to them.
+        """
+        if self.is_local:
+            with self.job():
+                return frame.localCheckpoint(eager=False, storageLevel=StorageLevel.DISK_ONLY)
         self._persisted.append(frame.persist(StorageLevel.DISK_ONLY))
         return frame
 
     def unpersist(self, frame: DataFrame) -> None:
-        self._persisted = [other for other in self._persisted if other is not frame]
-        frame.unpersist()
+        if any(kept is frame for kept in self._persisted):
+            self._persisted = [kept for kept in self._persisted if kept is not frame]
+            frame.unpersist()
 
     @contextmanager
     def job(self) -> Iterator[None]:

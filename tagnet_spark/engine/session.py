@@ -68,7 +68,7 @@ def start_spark(
 
 def _join() -> SparkSession:
     spark = SparkSession.builder.getOrCreate()
-    if Cluster(spark).is_classic and str(spark.sparkContext.master).partition("[")[0] == "local":
+    if Cluster(spark).is_local:
         spark.sparkContext.pythonExec = sys.executable
     return spark
 
