@@ -1,27 +1,37 @@
-"""Run docker-compose.yml's commands on a standalone master and two workers, and compare each
-method's output with local mode's. Needs Linux and Docker Compose, but no Docker engine."""
+"""Check that each method publishes the same tables in local mode, over Spark Connect, and on
+docker-compose.yml's master and two workers. Needs Linux and Docker Compose, but no Docker engine."""
 
 import argparse
+import multiprocessing
+import os
 import shlex
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
-import time
 import venv
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import get_args
 
-from standalone import CHECKOUT, WORKERS, Cluster, published_tables, standalone_cluster
+from pyspark.sql import SparkSession
+from standalone import CHECKOUT, LOOPBACK, WORKERS, Cluster, published_tables, standalone_cluster
 
+from tagnet_spark.cli.main import main as tagnet
 from tagnet_spark.engine.java import ensure_java
-from tagnet_spark.methods.registry import MethodName
+from tagnet_spark.engine.session import start_spark
+from tagnet_spark.engine.settings import EngineSettings
+from tagnet_spark.methods.registry import METHODS
 from tagnet_spark.workflows.generate.dump import write_dump
 from tagnet_spark.workflows.generate.shapes import SHAPES
 
-METHODS = get_args(MethodName)
 # Small blocks, so that even a small dump is cut up differently from local mode's.
-CLUSTER_FLAGS = ["--block-rows", "12000"]
+SMALL_BLOCKS = ["--block-rows", "12000"]
+# For every second method. The job starts with no executor, so all of them arrive late.
+DYNAMIC_ALLOCATION = [
+    "spark.dynamicAllocation.enabled=true",
+    f"spark.dynamicAllocation.maxExecutors={len(WORKERS)}",
+]
 
 
 def install(environment: Path) -> None:
@@ -33,47 +43,87 @@ def install(environment: Path) -> None:
     subprocess.run([pip, "install", "--quiet", "--constraint", constraints, CHECKOUT], check=True)
 
 
-def compare(cluster: Cluster, method: str, archive: Path | None) -> bool:
-    data = cluster.folder / "data"
-    local = [cluster.environment / "bin" / "tagnet", "nightly", "--method", method]
-    local += ["--dumps", data / "dumps", "--out", data / "local"]
-    subprocess.run(local, check=True, stdout=subprocess.DEVNULL)
+def locally(data: Path, methods: list[str]) -> None:
+    with start_spark(EngineSettings()):
+        _nights(data, "local", methods, [])
 
-    start = time.perf_counter()
-    cluster.start("nightly", shlex.join(["--method", method, *CLUSTER_FLAGS]), archive)
+
+def over_connect(data: Path, methods: list[str]) -> None:
+    with socket.create_server((LOOPBACK, 0)) as free:
+        port = free.getsockname()[1]
+    os.environ |= {"SPARK_LOCAL_IP": LOOPBACK, "PYSPARK_PYTHON": sys.executable}
+    settings = {
+        "spark.connect.grpc.binding.address": LOOPBACK,
+        "spark.connect.grpc.binding.port": port,
+        "spark.ui.enabled": False,
+        "spark.ui.showConsoleProgress": False,
+    }
+    with SparkSession.builder.remote("local[2]").config(map=settings).getOrCreate():
+        _nights(data, "connect", methods, SMALL_BLOCKS)
+
+
+def _nights(data: Path, mode: str, methods: list[str], flags: list[str]) -> None:
+    """All in the active session, since starting Spark takes longer than most methods."""
+    for method in methods:
+        paths = [f"--dumps={data / 'dumps'}", f"--out={data / mode / method}"]
+        with (data / f"{mode}.log").open("a") as log, redirect_stdout(log):
+            if tagnet(["nightly", "--method", method, *paths, *flags]):
+                sys.exit(f"{method} failed in mode {mode}")
+
+
+def on_cluster(cluster: Cluster, method: str, archive: Path | None, conf: list[str]) -> None:
+    cluster.start("nightly", shlex.join(["--method", method, *SMALL_BLOCKS]), archive, conf)
     if cluster.services["nightly"].wait():
         sys.exit(f"{cluster.log('nightly')}\n{method} failed on the cluster")
-    seconds = time.perf_counter() - start
     if not all("Asked to launch executor" in cluster.log(worker) for worker in WORKERS):
         sys.exit("A worker took no part")
+    shutil.move(cluster.folder / "data" / "out", cluster.folder / "data" / "cluster" / method)
 
-    expected, found = published_tables(data / "local"), published_tables(data / "out")
-    for out in ("local", "out"):
-        shutil.rmtree(data / out)
-    suggestions = len(found["recommendations"])
-    same = suggestions > 0 and found == expected
-    print(f"| {method} | {suggestions:,} | {seconds:.0f} | {'yes' if same else 'NO'} |", flush=True)
-    return same
+
+def compare(data: Path, method: str) -> bool:
+    expected = published_tables(data / "local" / method)
+    suggestions = len(expected["recommendations"])
+    same = [published_tables(data / mode / method) == expected for mode in ("connect", "cluster")]
+    answers = " | ".join("yes" if equal else "NO" for equal in same)
+    print(f"| {method} | {suggestions:,} | {answers} |", flush=True)
+    return suggestions > 0 and all(same)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--methods", nargs="+", default=METHODS, choices=METHODS)
-    parser.add_argument("--environment", type=Path, help="keep the nodes' Python here, for reuse")
+    parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=METHODS)
+    parser.add_argument(
+        "--environment",
+        type=Path,
+        help="keep the nodes' Python here, for reuse; this script's own is used as it is",
+    )
     parser.add_argument("--archive", type=Path, help="ship this output of scripts/pack")
     flags = parser.parse_args()
 
     ensure_java()
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
+        folder, data = Path(scratch), Path(scratch) / "data"
         environment = (flags.environment or folder / "environment").absolute()
-        install(environment)
-        write_dump(folder / "data" / "dumps", SHAPES["demo"], compress=True)
-        print("| Method | Suggestions | Seconds on the cluster | Equal to local mode |")
+        if environment != Path(sys.prefix):
+            install(environment)
+        write_dump(data / "dumps", SHAPES["demo"], compress=True)
+        # A process can hold only one kind of session.
+        for mode in (locally, over_connect):
+            process = multiprocessing.get_context("spawn").Process(
+                target=mode, args=(data, flags.methods)
+            )
+            process.start()
+            process.join()
+            if process.exitcode:
+                sys.exit(process.exitcode)
+        print("| Method | Suggestions | The same over Connect | The same on the cluster |")
         print("|---|---|---|---|", flush=True)
-        archive = flags.archive and flags.archive.absolute()
+        (data / "cluster").mkdir()
+        archive, same = flags.archive and flags.archive.absolute(), []
         with standalone_cluster(folder, environment) as cluster:
-            same = [compare(cluster, method, archive) for method in flags.methods]
+            for turn, method in enumerate(flags.methods):
+                on_cluster(cluster, method, archive, [] if turn % 2 else DYNAMIC_ALLOCATION)
+                same.append(compare(data, method))
     sys.exit(not all(same))
 
 

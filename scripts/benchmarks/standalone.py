@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 LOOPBACK = "127.0.0.1"
+TABLES = ("recommendations", "clean", "links", "popular")
 WORKERS = ("worker-1", "worker-2")
 # Mounts made under this are private to the command, and need no root.
 PRIVATE_MOUNTS = ["unshare", "--map-root-user", "--mount"]
@@ -33,13 +34,16 @@ class Cluster:
     port: int
     services: dict[str, subprocess.Popen[bytes]] = field(default_factory=dict)
 
-    def start(self, service: str, flags: str = "", archive: Path | None = None) -> None:
+    def start(
+        self, service: str, flags: str = "", archive: Path | None = None, conf: Sequence[str] = ()
+    ) -> None:
         home = self.folder / service
         if not home.exists():
             for part in ("conf", "jobs"):
                 shutil.copytree(CHECKOUT / part, home / part)
             (home / "data").symlink_to(self.folder / "data")
         command = self._command(service, flags)
+        command[1:1] = [word for setting in conf for word in ("--conf", setting)]
         variables = {
             "PATH": f"{self.environment / 'bin'}:{os.defpath}",
             "HOME": str(home),
@@ -126,7 +130,7 @@ def published_tables(out: Path) -> dict[str, pa.Table]:
     """The published run's tables in a fixed order. Raises if the run is not whole."""
     run = out / json.loads((out / "latest.json").read_text())["run"]
     manifest = json.loads((run / "manifest.json").read_text())
-    tables = {name: pq.read_table(run / name) for name in ("recommendations", "clean", "links")}
+    tables = {name: pq.read_table(run / name) for name in TABLES if (run / name).exists()}
     if len(tables["recommendations"]) != manifest["output"]["suggestions"]:
         raise ValueError(f"{run} lacks some of its suggestions")
     return {

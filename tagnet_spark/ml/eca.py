@@ -120,7 +120,9 @@ def _row_block(rows: pa.Table) -> RowBlock:
     is_number = pa.types.is_floating(rows["y"].type)
     if rows["y"].null_count or (is_number and not np.isfinite(labels).all()):
         raise InputError("a label is null, NaN or infinite")
-    return RowBlock(_matrix(rows["x"].combine_chunks()), labels if is_number else labels.astype(str))
+    return RowBlock(
+        _matrix(rows["x"].combine_chunks()), labels if is_number else labels.astype(str)
+    )
 
 
 def _matrix(vectors: pa.StructArray, width: int | None = None) -> csr_array:

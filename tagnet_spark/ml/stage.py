@@ -94,6 +94,8 @@ class _Reader(DefaultParamsReader[Any]):
 def require_columns(frame: DataFrame, *, present: list[str], absent: str | None = None) -> None:
     for name in present:
         if name not in frame.columns:
-            raise InputError(f"the DataFrame has no column {name!r}, only {', '.join(frame.columns)}")
+            raise InputError(
+                f"the DataFrame has no column {name!r}, only {', '.join(frame.columns)}"
+            )
     if absent in frame.columns:
         raise InputError(f"the DataFrame already has a column {absent!r}")
