@@ -1,11 +1,19 @@
-"""Print a list for any set of documents, from a published run."""
+"""Print a list for any documents, user or tag, or for none, from a published run."""
 
 import csv
 from argparse import ArgumentParser, Namespace
 
 from tagnet_spark.cli import flags
-from tagnet_spark.cli.show import print_list
+from tagnet_spark.cli.show import add_name_neighbours, print_list
 from tagnet_spark.cli.terminal import Terminal
+
+FALLBACKS = {
+    "group": "the user's own documents under this tag",
+    "library": "the user's whole library",
+    "library_and_tag": "the user's library and what others file under this tag",
+    "popular_in_tag": "what is recently popular under this tag",
+    "popular": "what is recently popular",
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,22 +28,27 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--top", type=int, default=20, metavar="N", help="The most documents. Default: 20"
     )
+    add_name_neighbours(parser)
 
 
 def main(arguments: Namespace, terminal: Terminal) -> None:
     from tagnet_spark.workflows.suggest import Suggester
 
-    suggester = Suggester(arguments.folder)
+    suggester = Suggester(arguments.folder, name_neighbours=arguments.name_neighbours)
     answer = suggester.suggest(
         arguments.docs, tag=arguments.tag, user=arguments.user, top=arguments.top
     )
+    if answer.unknown_user:
+        terminal.note(f"This run has no user {arguments.user!r}.")
     if answer.unknown_docs:
         terminal.note(f"Not in this run, so left out: {', '.join(answer.unknown_docs)}")
     if answer.unknown_tag:
         terminal.note(f"No one in this run has the tag {arguments.tag!r}, so it was left out.")
+    if answer.fallback:
+        terminal.note(f"Falling back on {FALLBACKS[answer.fallback]}.")
     if not answer.suggestions:
         terminal.note("The run has no other document to suggest.")
-    print_list(suggester.run, answer.suggestions, terminal)
+    print_list(suggester.run, answer.suggestions, terminal, arguments.name_neighbours)
 
 
 def _ids(text: str) -> list[str]:

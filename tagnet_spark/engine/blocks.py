@@ -81,7 +81,8 @@ class Blocks(Generic[T]):
         shifted = (
             feeds.on_channel(p._feed.frame(), 0, at) for p, at in zip(parts, firsts, strict=True)
         )
-        return Blocks(parts[0].cluster, shards, feeds.stored(feeds.union(shifted)), compute)
+        feed, is_persisted = feeds.stored(feeds.union(shifted)), set(computes) == {_as_fed}
+        return Blocks(parts[0].cluster, shards, feed, _as_fed if is_persisted else compute)
 
     def map_shards(self, change: Callable[[int, Iterator[T]], Iterable[A]]) -> Blocks[A]:
         """`change` gets each shard's number and its blocks."""

@@ -1,107 +1,118 @@
 """Lists on demand from a published run, with no Spark and no retraining."""
 
 import os
-from bisect import bisect_left
 from collections.abc import Iterable
-from threading import Lock
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from tagnet_spark.core.arrays import pack
+from tagnet_spark.core.arrays import Codes, distinct
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.spelling import fold_tag, normal_id
 from tagnet_spark.corpus.rows import UNTAGGED
-from tagnet_spark.corpus.sets import Sets
-from tagnet_spark.methods.ranker.kernels.queries import NOBODY, Queries, queries_for
-from tagnet_spark.methods.ranker.kernels.ranking import rank
-from tagnet_spark.methods.ranker.kernels.table import suggestions_table
-from tagnet_spark.methods.ranker.kernels.workspace import new_workspace
-from tagnet_spark.methods.ranker.storage import load_model
+from tagnet_spark.methods.baselines.settings import HALF_LIFE
+from tagnet_spark.methods.ranker.answering import Answerer, Basis
+from tagnet_spark.methods.ranker.kernels.ids import UNKNOWN, Ids
+from tagnet_spark.methods.ranker.kernels.queries import NOBODY
+from tagnet_spark.methods.ranker.model import list_columns
+from tagnet_spark.methods.ranker.opening import OpenModel
+from tagnet_spark.store.lookup import names_neighbours
 from tagnet_spark.store.runs import published_run
 
-NAMED_IN_ERRORS = 10
+Id = str | int
 
 
 class Answer(NamedTuple):
     suggestions: list[dict[str, Any]]
-    """Best first: rank, doc, score, because_doc, via_user and via_tag."""
+    """Best first, with the columns of a published list but for its user and tag."""
     unknown_docs: list[str]
     """Those of the given documents that the run does not have. They played no part."""
     unknown_tag: bool
-    """Whether the run does not have the given tag, so that only the documents counted."""
+    unknown_user: bool
+    fallback: Basis | None
+    """What the list was made from instead, if the question could not be answered as it was put."""
 
 
 class Suggester:
-    """Opens the run that a folder publishes now. Keep it for many calls; threads may share it."""
+    """Opens the run that a folder publishes now. Keep it for many calls; threads may share it.
 
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
+    Reasons name other users only with `name_neighbours`, or if the run was made with it.
+    """
+
+    def __init__(
+        self, folder: str | os.PathLike[str], *, name_neighbours: bool | None = None
+    ) -> None:
         self.run = published_run(os.fspath(folder))
-        method = self.run.manifest().settings["method"]
-        if method != "ranker":
+        settings = self.run.manifest().settings
+        if (method := settings["method"]) != "ranker":
             raise InputError(
                 f"{self.run.folder}: made with --method {method}; suggest needs --method ranker"
             )
-        self._ranker, self._names = load_model(self.run.model)
-        self._work, self._lock = new_workspace(self._ranker.indexed), Lock()
+        self._names_neighbours = names_neighbours(self.run, name_neighbours)
+        self._files = OpenModel(self.run.model)
+        self._model = self._files.model
+        self._corpus = self._model.ranker.indexed.corpus
+        self._answerer = Answerer(self._model, settings.get("half_life", HALF_LIFE))
 
     def suggest(
         self,
-        docs: Iterable[str] | None = None,
+        docs: Iterable[Id] | None = None,
         *,
-        tag: str | None = None,
-        user: str | None = None,
+        tag: Id | None = None,
+        user: Id | None = None,
         top: int = 20,
+        only: Iterable[Id] | None = None,
+        exclude: Iterable[Id] | None = None,
     ) -> Answer:
         """Documents to go with `docs`, as if they were filed under `tag` by `user`.
 
-        A user's library is used as evidence and is never suggested. Without `docs`, the list is for
-        that user's group with the tag or, with no tag either, for their whole library.
+        Any of the three may be missing or unknown. A user's library is evidence, and is never
+        suggested. `only` and `exclude` narrow what the run allowed, before the list is cut.
         """
-        if top < 1:
-            raise InputError(f"top must be at least 1, not {top}")
-        if isinstance(docs, str):
-            raise InputError(f"docs must be a list of ids, such as [{docs!r}]")
-        owner = NOBODY if user is None else _code(self._names.user, normal_id(user))
-        if user is not None and owner < 0:
-            raise InputError(f"{self.run.folder}: has no user {user!r}")
-        tag_code = UNTAGGED if tag is None else _code(self._names.tag, fold_tag(tag))
-        if docs is None:
-            query, unknown = self._own_query(owner, tag_code, user, tag), list[str]()
-        else:
-            query, unknown = self._given_query(owner, tag_code, docs)
-        with self._lock:
-            found = rank(self._ranker, self._work, query, top)
-        table = suggestions_table(pack(query.owner, query.tag), found, self._names)
-        rows = table.drop_columns(["user", "tag"]).to_pylist()
-        return Answer(rows, unknown, tag is not None and tag_code < 0)
+        if not isinstance(top, Integral) or top < 1:
+            raise InputError(f"top must be a whole number of at least 1, not {top!r}")
+        self._files.check()
+        owner = NOBODY if user is None else self._user(user)
+        tag_number = UNTAGGED if tag is None else self._tag(tag, owner)
+        seeds, unknown = self._docs(docs, "docs")
+        allowed = None if only is None else self._docs(only, "only")[0]
+        barred = self._docs(exclude, "exclude")[0]
+        found, basis = self._answerer.answer(owner, tag_number, seeds, int(top), allowed, barred)
+        rows = pa.table(list_columns(found, self._model.ids, self._names_neighbours)).to_pylist()
+        asked = "docs" if len(seeds) or unknown else "library" if tag is None else "group"
+        return Answer(
+            rows,
+            unknown,
+            unknown_tag=tag is not None and tag_number == UNTAGGED,
+            unknown_user=user is not None and owner == NOBODY,
+            fallback=None if basis == asked else basis,
+        )
 
-    def _own_query(self, owner: int, tag_code: int, user: str | None, tag: str | None) -> Queries:
-        if user is None:
-            raise InputError("give some documents, a user, or both")
-        corpus = self._ranker.indexed.corpus
-        first, end = np.searchsorted(corpus.group_user, np.array([owner, owner + 1], np.int32))
-        if tag is not None and tag_code not in corpus.group_tag[first:end]:
-            raise InputError(f"{self.run.folder}: user {user!r} has no group with tag {tag!r}")
-        return queries_for(corpus, pack(np.array([owner]), np.array([tag_code])))
+    def _user(self, user: Id) -> int:
+        return _number(self._model.ids.user, normal_id(_text(user)), self._corpus.users)
 
-    def _given_query(self, owner: int, tag: int, docs: Iterable[str]) -> tuple[Queries, list[str]]:
-        codes = {doc: _code(self._names.doc, normal_id(doc)) for doc in map(str, docs)}
-        unknown = [doc for doc, code in codes.items() if code < 0]
-        known = np.array(sorted({code for code in codes.values() if code >= 0}), dtype=np.int32)
-        if not codes:
-            raise InputError("no documents were given")
-        if not len(known):
-            named = ", ".join(unknown[:NAMED_IN_ERRORS]) + ", ..." * (
-                len(unknown) > NAMED_IN_ERRORS
-            )
-            raise InputError(f"{self.run.folder}: has none of these documents: {named}")
-        query = queries_for(self._ranker.indexed.corpus, pack(np.array([owner]), np.array([tag])))
-        return query._replace(docs=Sets(np.array([0, len(known)]), known)), unknown
+    def _tag(self, tag: Id, owner: int) -> int:
+        """A tag that only private posts have is known to their owners alone."""
+        number = _number(self._model.ids.tag, fold_tag(_text(tag)), self._corpus.tags)
+        is_known = number < self._corpus.tags or self._answerer.has_group(owner, number)
+        return number if is_known else UNTAGGED
+
+    def _docs(self, docs: Iterable[Id] | None, argument: str) -> tuple[Codes, list[str]]:
+        """The ascending numbers of the known documents, and the ids of the others."""
+        if isinstance(docs, str | bytes) or not isinstance(docs, Iterable | None):
+            raise InputError(f"{argument} must be a list of ids, such as [{docs!r}]")
+        given = [] if docs is None else list(dict.fromkeys(map(_text, docs)))
+        numbers = self._model.ids.doc.find([normal_id(doc) for doc in given])
+        unknown = [given[at] for at in np.flatnonzero(numbers == UNKNOWN)]
+        return distinct(numbers[numbers != UNKNOWN]), unknown
 
 
-def _code(ids: pa.Array, name: str) -> int:
-    """The position in sorted ids, or -1. Only a few pages of a mapped file are read."""
-    position = bisect_left(ids, name, key=lambda scalar: scalar.as_py())
-    return position if position < len(ids) and ids[position].as_py() == name else -1
+def _text(name: Id) -> str:
+    """A whole number may have become a float on its way, as in a pandas column with gaps."""
+    return str(int(name) if isinstance(name, float) and name.is_integer() else name)
+
+
+def _number(ids: Ids, name: str, public: int) -> int:
+    return int(max(ids.find([name], 0, public)[0], ids.find([name], public)[0]))

@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 import pytest
 from sklearn.datasets import load_svmlight_file
 
-from tagnet_spark import ECA, Suggester
-from tests.corpora import manifest_of, published, published_lists
+from tagnet_spark import ECA, InputError, Suggester
+from tests.corpora import latest, manifest_of, published, published_lists
 
 
 @pytest.fixture(params=[1])
@@ -23,14 +23,26 @@ def stored(request, tmp_path):
     return tmp_path
 
 
-def test_the_model_still_gives_the_published_lists(stored):
-    suggester, lists = Suggester(stored / "out"), published_lists(stored / "out")
+def test_the_model_is_migrated_once_and_gives_much_the_same_lists(stored, monkeypatch):
+    first, lists = Suggester(stored / "out"), published_lists(stored / "out")
+    monkeypatch.setattr("tagnet_spark.methods.ranker.opening.migrate", None)
+    second, found_again = Suggester(stored / "out"), []
     assert len(lists) > 100
     for (user, tag), entries in lists.items():
-        found = suggester.suggest(user=user, tag=tag, top=5).suggestions
-        scores = [score for _, score in entries]
-        assert [row["score"] for row in found] == pytest.approx(scores, rel=1e-3)
-        assert found[0]["doc"] in {doc for doc, score in entries if score > 0.999 * scores[0]}
+        answer = first.suggest(user=user, tag=tag, top=10)
+        assert answer == second.suggest(user=user, tag=tag, top=10)
+        assert (answer.fallback, answer.suggestions[0]["via_user"]) == (None, None)
+        found_again.append(entries[0][0] in {row["doc"] for row in answer.suggestions})
+    assert np.mean(found_again) > 0.8
+
+
+@pytest.mark.parametrize("name", ["ranker.indexed.corpus.groups.indptr.npy", "doc.arrow"])
+def test_a_damaged_model_without_checksums_is_named(stored, name):
+    file = latest(stored / "out") / "model" / name
+    content = file.read_bytes()
+    file.write_bytes(content[:400] + b"\xff" * 64 + content[464:])
+    with pytest.raises(InputError, match=name):
+        Suggester(stored / "out")
 
 
 def test_the_run_is_shown_exported_followed_and_rolled_back_to(stored, tagnet):

@@ -1,128 +1,66 @@
 """`ranker`: retrieve candidates from the unpruned corpus, and rank them as the corpus teaches.
 
-Two tasks each read the whole corpus in compact form: one indexes it, and one trains. Then one task
-per core receives the result, and streams its share of the lists.
+Each shard contributes its part of a compact corpus. Every later job maps that corpus once on each
+host and shares its work among all the cores: indexing, gathering examples, and making the lists.
 """
 
-from collections.abc import Iterable, Iterator
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 
-from tagnet_spark.core.arrays import Longs, find, pack, unpack
+from tagnet_spark.core.arrays import Longs
 from tagnet_spark.core.location import Location
 from tagnet_spark.corpus.corpus import Corpora
-from tagnet_spark.corpus.names import Names
-from tagnet_spark.corpus.rows import Rows
 from tagnet_spark.engine.blocks import Blocks
-from tagnet_spark.methods.method import Recommendations
-from tagnet_spark.methods.ranker.kernels.corpus import Numbering, compact
-from tagnet_spark.methods.ranker.kernels.effort import effort_for
-from tagnet_spark.methods.ranker.kernels.flat import flatten, unflatten
-from tagnet_spark.methods.ranker.kernels.index import build_index
-from tagnet_spark.methods.ranker.kernels.queries import group_keys, library_keys, queries_for
-from tagnet_spark.methods.ranker.kernels.ranking import Ranker, rank
-from tagnet_spark.methods.ranker.kernels.table import suggestions_table
-from tagnet_spark.methods.ranker.kernels.training import train
-from tagnet_spark.methods.ranker.kernels.workspace import new_workspace
-from tagnet_spark.methods.ranker.pieces import Assembly, Piece, cut
+from tagnet_spark.methods.method import Recommendations, Training
+from tagnet_spark.methods.ranker.kernels.effort import Effort, effort_for
+from tagnet_spark.methods.ranker.kernels.flat import Arrays, flatten, unflatten
+from tagnet_spark.methods.ranker.learning import corpus_of, fit_networks, gather_examples, indexed
+from tagnet_spark.methods.ranker.model import NETWORKS, WANTED, Networks, RankerModel, list_tables
+from tagnet_spark.methods.ranker.numbering import number
 from tagnet_spark.methods.ranker.settings import RankerSettings
-from tagnet_spark.methods.ranker.storage import RankerModel, save_model
-
-TABLE_ROWS = 1 << 19
-LONGEST_EVALUATED = 100
+from tagnet_spark.methods.ranker.storage import load_networks, save_model
+from tagnet_spark.store.checksums import save_checksums
 
 
-class _Page(NamedTuple):
-    shard: int
-    names: Names
-
-
-_Parcel = Piece | _Page | Longs
-"""Some of the model, of the vocabulary, or of the wanted keys."""
-
-
+@dataclass(frozen=True)
 class RankerMethod:
+    earlier: Networks = ()
+    """Networks hold no ids, so those of an earlier run can score today's candidates."""
+    retrain: bool = True
     reads_pruned = False
+
+    def continuing(self, earlier_model: Location, retrain: bool = False) -> "RankerMethod":
+        return RankerMethod(load_networks(earlier_model), retrain)
 
     def recommend(
         self, corpora: Corpora, settings: RankerSettings, wanted: Blocks[Longs] | None = None
     ) -> Recommendations:
-        corpus, cluster = corpora.unpruned, corpora.unpruned.rows.cluster
-        jobs = [True, False]
-        pieces = (
-            Blocks.of(cluster, jobs, len(jobs)).stream_cross_join(corpus.rows, _prepare).persist()
-        )
-        pages = corpus.vocabulary.map_shards(_pages).persist()
-        parcels: Blocks[_Parcel] = Blocks.union(
-            [pieces, pages, *([] if wanted is None else [wanted])]
-        )
+        def measure(arrays: Arrays, _: slice) -> list[tuple[Effort, int]]:
+            return [(effort_for(corpus_of(arrays)), corpus_of(arrays).size())]
+
+        corpus = number(corpora, wanted).shared
+        [(effort, rows)] = corpus.alone().map(measure).collect()
+        if self.earlier and not self.retrain:
+            networks, training = self.earlier, Training(retrained=False, held_back=None)
+        else:
+            examples = gather_examples(corpus, effort, rows)
+            networks, training = fit_networks(examples, effort, self.earlier)
+        index, is_chosen = indexed(corpus, effort), wanted is not None
+
+        def model_of(arrays: Arrays) -> RankerModel:
+            return unflatten(RankerModel, {**arrays, **dict(flatten(networks, NETWORKS))})
+
+        def tables(arrays: Arrays, share: slice) -> Iterator[pa.Table]:
+            keys = arrays[WANTED] if is_chosen else None
+            return list_tables(model_of(arrays), settings, share, keys)
 
         def save(folder: Location) -> None:
-            def write(_: None, arrived: Iterator[_Parcel]) -> list[None]:
-                save_model(_receive(arrived)[0], folder)
-                return []
+            files = index.map(lambda arrays, at: save_model(model_of(arrays), folder, at).items())
+            save_checksums(folder, dict(sorted(files.collect())))
 
-            Blocks.of(cluster, [None], 1).stream_cross_join(parcels, write).collect()
-
-        tasks = cluster.cores
-        shares = Blocks.of(cluster, [slice(task, None, tasks) for task in range(tasks)], tasks)
-        return Recommendations(shares.stream_cross_join(parcels, partial(_tables, settings)), save)
-
-
-def _prepare(trains: bool, blocks: Iterator[Rows]) -> Iterator[Piece]:
-    """The networks, or else the index."""
-    corpus, numbering = compact(blocks)
-    effort = effort_for(corpus)
-    if trains:
-        return cut(flatten(train(corpus, effort), "ranker.networks"))
-    index = build_index(corpus, effort)
-    return cut([*flatten(index, "ranker.indexed"), *flatten(numbering, "numbering")])
-
-
-def _pages(shard: int, blocks: Iterable[Names]) -> list[_Page]:
-    return [_Page(shard, names) for names in blocks]
-
-
-def _receive(parcels: Iterator[_Parcel]) -> tuple[RankerModel, Longs | None]:
-    """The model, and the wanted keys in its own codes if any were sent."""
-    assembly, pages, wanted = Assembly(), {}, []
-    for parcel in parcels:
-        if isinstance(parcel, Piece):
-            assembly.add(parcel)
-        elif isinstance(parcel, _Page):
-            pages[parcel.shard] = parcel.names
-        else:
-            wanted.append(parcel)
-    numbering = unflatten(Numbering, assembly.arrays, "numbering")
-    names = Names.concat(pages[shard] for shard in sorted(pages)).take(numbering)
-    model = RankerModel(unflatten(Ranker, assembly.arrays, "ranker"), names)
-    if not wanted:
-        return model, None
-    user, tag = unpack(np.sort(np.concatenate(wanted)))
-    return model, pack(find(numbering.users, user), find(numbering.tags, tag))
-
-
-def _tables(
-    settings: RankerSettings, share: slice, parcels: Iterator[_Parcel]
-) -> Iterator[pa.Table]:
-    (ranker, names), keys = _receive(parcels)
-    corpus, top = ranker.indexed.corpus, settings.top
-    if keys is None:
-        keys = np.sort(np.append(group_keys(corpus, settings.min_group), library_keys(corpus, 1)))
-    else:
-        # An evaluation asks for whole lists, which popular documents would pad out without end.
-        top = min(top, max(ranker.indexed.effort.candidates, LONGEST_EVALUATED))
-    work = new_workspace(ranker.indexed)
-    # Many small batches, dealt out in turn, give every task about the same work.
-    size = max(1, min(TABLE_ROWS // top, len(keys) // (4 * share.step)))
-    for start in range(0, len(keys), size)[share]:
-        batch = keys[start : start + size]
-        found = rank(ranker, work, queries_for(corpus, batch), top)
-        if len(found.docs):
-            yield suggestions_table(batch, found, names)
+        return Recommendations(index.map(tables), save, training)
 
 
 METHOD = RankerMethod()

@@ -1,36 +1,144 @@
-"""Arrays of any size, sent through Spark in pieces that never burden the JVM's heap."""
+"""Arrays that tasks make in parts, and that each host puts together once, in a mapped file."""
 
+import fcntl
+import os
+import tempfile
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from contextlib import contextmanager, suppress
+from math import prod
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-PIECE_BYTES = 1 << 21
+from tagnet_spark.methods.ranker.kernels.flat import Arrays, flatten
+
+PIECE_BYTES = 1 << 23
+ALIGNMENT = 64
+OFFSETS = ("indptr", "timeline")
+"""Arrays with such names count entries from 0 in each part, and are shifted when parts join."""
+
+
+class Label(NamedTuple):
+    """What the driver learns of a piece."""
+
+    path: str
+    part: int
+    start: int
+    dtype: str
+    shape: tuple[int, ...]
+    entries: int
+    """For offsets, how many entries the piece spans."""
 
 
 class Piece(NamedTuple):
-    name: str
-    shape: tuple[int, ...]
-    start: int
+    label: Label
     values: NDArray[Any]
 
 
-def cut(arrays: Iterable[tuple[str, NDArray[Any]]]) -> Iterator[Piece]:
-    for name, array in arrays:
-        cells, size = array.reshape(-1), PIECE_BYTES // array.itemsize
-        for start in range(0, max(1, len(cells)), size):
-            yield Piece(name, array.shape, start, cells[start : start + size])
+class Layout(NamedTuple):
+    """Where everything lies in the file."""
+
+    arrays: dict[str, tuple[int, str, tuple[int, ...]]]
+    """Each array's first byte, type and shape."""
+    pieces: dict[Label, tuple[int, int]]
+    """Each piece's first byte, and the shift of its offsets."""
+    size: int
 
 
-class Assembly:
-    """Puts pieces together, in whatever order they come."""
+def cut(tree: Any, root: str, part: int = 0) -> Iterator[Piece]:
+    """The arrays of one path are joined along their first axis, in the order of their parts."""
+    for path, array in flatten(tree, root):
+        if not array.ndim:
+            yield Piece(Label(path, part, 0, array.dtype.str, (), 0), array)
+            continue
+        rows = max(1, PIECE_BYTES // (array.itemsize * max(1, prod(array.shape[1:]))))
+        for start in range(0, max(1, len(array)), rows):
+            values, entries = array[start : start + rows], 0
+            if path.endswith(OFFSETS):
+                values = array[start + 1 : start + 1 + rows].astype(np.int64) - array[start]
+                entries = int(values[-1]) if len(values) else 0
+            label = Label(path, part, start, values.dtype.str, values.shape, entries)
+            yield Piece(label, np.ascontiguousarray(values))
 
-    def __init__(self) -> None:
-        self.arrays: dict[str, NDArray[Any]] = {}
 
-    def add(self, piece: Piece) -> None:
-        if piece.name not in self.arrays:
-            self.arrays[piece.name] = np.empty(piece.shape, piece.values.dtype)
-        cells = self.arrays[piece.name].reshape(-1)
-        cells[piece.start : piece.start + len(piece.values)] = piece.values
+def lay_out(labels: Iterable[Label]) -> Layout:
+    by_path: dict[str, list[Label]] = {}
+    for label in sorted(labels):
+        by_path.setdefault(label.path, []).append(label)
+    arrays, pieces, end = {}, {}, 0
+    for path, own in by_path.items():
+        first, (dtype, shape) = end, own[0][3:5]
+        if any((label.dtype, label.shape[1:]) != (dtype, shape[1:]) for label in own):
+            raise TypeError(f"the parts of {path} differ in type or width")
+        # Offsets start with a 0 that no piece holds.
+        leading, shift, width = int(path.endswith(OFFSETS)), 0, np.dtype(dtype).itemsize
+        end += leading * width
+        for label in own:
+            pieces[label] = end, shift
+            end, shift = end + prod(label.shape) * width, shift + label.entries
+        if shape:
+            shape = leading + sum(label.shape[0] for label in own), *shape[1:]
+        arrays[path] = first, dtype, shape
+        end += -end % ALIGNMENT
+    return Layout(arrays, pieces, end + ALIGNMENT)
+
+
+@contextmanager
+def host_copy(name: str, layout: Layout, pieces: Iterable[Piece]) -> Iterator[Arrays]:
+    """The first task on a host to ask for `name` writes the file, and the others wait and map it.
+
+    The file lies in Spark's scratch folder, which Spark empties even if tasks are killed. A note
+    in the host's temporary folder tells other executors where that is. The first task to finish
+    removes both, which does not disturb those that have the file mapped.
+    """
+    note_path, path = Path(tempfile.gettempdir(), f"{name}.note"), ""
+    scratch = os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0] or None
+    try:
+        with open(note_path, "a+", encoding="utf-8", opener=_for_this_user) as note:
+            fcntl.flock(note, fcntl.LOCK_EX)
+            note.seek(0)
+            try:
+                arrays = _map(path := note.read(), layout)
+            except FileNotFoundError:
+                descriptor, path = tempfile.mkstemp(prefix=name, dir=scratch)
+                with open(descriptor, "r+b") as file:
+                    _write(file, layout, pieces)
+                    arrays = _map(file, layout)
+                note.truncate(0)
+                note.write(path)
+        yield arrays
+    finally:
+        for leftover in (note_path, path):
+            with suppress(FileNotFoundError):
+                os.unlink(leftover)
+
+
+def _for_this_user(path: str, flags: int) -> int:
+    descriptor = os.open(path, flags | os.O_NOFOLLOW, 0o600)
+    if os.fstat(descriptor).st_uid != os.getuid():
+        os.close(descriptor)
+        raise PermissionError(f"{path} belongs to another user")
+    return descriptor
+
+
+def _write(file: BinaryIO, layout: Layout, pieces: Iterable[Piece]) -> None:
+    missing = dict(layout.pieces)
+    file.truncate(layout.size)
+    for label, values in pieces:
+        first, shift = missing.pop(label)
+        file.seek(first)
+        file.write((values + shift if shift else values).data)
+    if missing:
+        raise OSError("Spark delivered only some of the ranker's arrays")
+    file.flush()
+
+
+def _map(file: str | BinaryIO, layout: Layout) -> Arrays:
+    # Nothing writes to it. Copy-on-write spares numba compiling again for read-only arrays.
+    memory = np.memmap(file, mode="c")
+    return {
+        path: np.ndarray(shape, dtype, memory, first)
+        for path, (first, dtype, shape) in layout.arrays.items()
+    }

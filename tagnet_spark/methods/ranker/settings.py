@@ -8,3 +8,5 @@ from tagnet_spark.methods.settings import ListSettings
 class RankerSettings(ListSettings):
     min_group: int = Field(default=3, ge=1)
     """The fewest documents in a group that `ranker` makes a list for."""
+    name_neighbours: bool = False
+    """Fill `via_user` and `via_tag`, which show other users' names and tags to a list's owner."""

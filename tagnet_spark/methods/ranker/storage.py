@@ -1,63 +1,77 @@
-"""The ranker's index and networks, stored as plain arrays that can be memory-mapped."""
+"""A model as a folder of plain arrays that can be memory-mapped. Nothing is pickled."""
 
+from collections.abc import Iterable
 from io import BytesIO
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.location import Location
-from tagnet_spark.corpus.names import Names
-from tagnet_spark.methods.ranker.kernels.flat import flatten, unflatten
-from tagnet_spark.methods.ranker.kernels.ranking import Ranker
+from tagnet_spark.methods.ranker.kernels.flat import Arrays, flatten, unflatten
 from tagnet_spark.methods.ranker.kernels.signals import Signal
+from tagnet_spark.methods.ranker.model import NETWORKS, Networks, RankerModel
+from tagnet_spark.store.checksums import Checksum, DamageError, checksum
 
-FORMAT_VERSION = 1
-_HEADER = {"format_version": FORMAT_VERSION, "signals": [signal.name.lower() for signal in Signal]}
-_ROOT = "ranker"
-
-
-class RankerModel(NamedTuple):
-    ranker: Ranker
-    names: Names
+HEADER = "model.json"
+FORMAT_VERSION = 2
+_KIND = {"format_version": FORMAT_VERSION, "signals": [signal.name.lower() for signal in Signal]}
 
 
-def save_model(model: RankerModel, folder: Location) -> None:
-    arrays = dict(flatten(model.ranker, _ROOT))
-    for path, array in arrays.items():
-        with (folder / f"{path}.npy").create() as file:
-            np.save(file, array, allow_pickle=False)
-    for column, ids in model.names._asdict().items():
-        batch = pa.record_batch({column: ids})
-        with (
-            (folder / f"{column}.arrow").create() as file,
-            pa.ipc.new_file(file, batch.schema) as writer,
-        ):
-            writer.write_batch(batch)
-    (folder / "model.json").write_json(_HEADER | {"arrays": list(arrays)})
+def save_model(
+    model: RankerModel, folder: Location, share: slice = slice(None)
+) -> dict[str, Checksum]:
+    """Tasks may each write a share of the files. Returns the checksums of those written."""
+    arrays, written = dict(flatten(model)), {}
+    for path in [HEADER, *sorted(arrays, key=lambda path: -arrays[path].nbytes)][share]:
+        file = folder / (HEADER if path == HEADER else f"{path}.npy")
+        if path == HEADER:
+            file.write_json(_KIND | {"arrays": list(arrays)})
+        else:
+            with file.create() as stream:
+                np.save(stream, arrays[path], allow_pickle=False)
+        written[file.name] = checksum(file)
+    return written
 
 
 def load_model(folder: Location) -> RankerModel:
+    """The kernels trust every offset, so verify the folder's checksums first."""
+    header = read_header(folder)
+    if not is_current(header):
+        raise InputError(f"{folder}: made by another version of tagnet; run it again")
+    return unflatten(RankerModel, _load_arrays(folder, header["arrays"]))
+
+
+def load_networks(folder: Location) -> Networks:
+    """There are none to use if the folder has no model, or one that reads other signals."""
+    if not (folder / HEADER).exists() or not is_current(header := read_header(folder)):
+        return ()
+    paths = (path for path in header["arrays"] if path.startswith(NETWORKS))
+    return unflatten(Networks, _load_arrays(folder, paths), NETWORKS)
+
+
+def read_header(folder: Location) -> dict[str, Any]:
     try:
-        header = (folder / "model.json").read_json()
-        if any(header[key] != value for key, value in _HEADER.items()):
-            raise InputError(f"{folder}: made by another version of tagnet; run it again")
-        arrays = {path: _array(folder / f"{path}.npy") for path in header["arrays"]}
-        names = Names(*(_ids(folder / f"{column}.arrow") for column in Names._fields))
-        return RankerModel(unflatten(Ranker, arrays, _ROOT), names)
-    except (FileNotFoundError, EOFError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{folder}: the model is missing or damaged: {error}") from error
+        header = (folder / HEADER).read_json()
+        return {key: header[key] for key in (*_KIND, "arrays")}
+    except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+        raise DamageError.of(folder / HEADER, "not a model's header") from error
 
 
-def _array(file: Location) -> NDArray[Any]:
-    if not file.is_local:
-        return np.asarray(np.load(BytesIO(file.read_bytes())))
-    # Copy-on-write, because for read-only arrays numba would compile the kernel a second time.
-    return np.asarray(np.load(file.path, mmap_mode="c"))
+def is_current(header: dict[str, Any]) -> bool:
+    return all(header[key] == value for key, value in _KIND.items())
 
 
-def _ids(file: Location) -> pa.Array:
-    with pa.memory_map(file.path) if file.is_local else file.open() as source:
-        return pa.ipc.open_file(source).get_batch(0).column(0)
+def _load_arrays(folder: Location, paths: Iterable[str]) -> Arrays:
+    return {path: load_array(folder / f"{path}.npy") for path in paths}
+
+
+def load_array(file: Location) -> NDArray[Any]:
+    try:
+        if not file.is_local:
+            return np.asarray(np.load(BytesIO(file.read_bytes())))
+        # Copy-on-write, because for read-only arrays numba would compile the kernel a second time.
+        return np.asarray(np.load(file.path, mmap_mode="c"))
+    except (FileNotFoundError, EOFError, ValueError, SyntaxError) as error:
+        raise DamageError.of(file, "not an array") from error

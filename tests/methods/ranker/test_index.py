@@ -1,14 +1,18 @@
 from collections import Counter
+from dataclasses import replace
+from functools import partial
+from uuid import uuid4
 
 import numpy as np
 import pytest
 from sklearn.preprocessing import normalize
 
 from tagnet_spark.corpus.rows import UNTAGGED
-from tagnet_spark.methods.ranker.kernels.corpus import compact, owners, without
+from tagnet_spark.methods.ranker.kernels.corpus import WHOLE, Band, compact, owners, without
 from tagnet_spark.methods.ranker.kernels.flat import flatten, unflatten
-from tagnet_spark.methods.ranker.kernels.index import Index, build_index
-from tests.methods.ranker.worlds import SMALL, TIGHT, corpus_of, holdings, random_rows
+from tagnet_spark.methods.ranker.kernels.index import Index, build_index, postings
+from tagnet_spark.methods.ranker.pieces import cut, host_copy, lay_out
+from tests.methods.ranker.worlds import SMALL, TIGHT, corpus_of, holdings, random_rows, rows_of
 
 
 def assert_same(left, right):
@@ -78,3 +82,28 @@ def test_an_index_survives_flattening():
     restored = unflatten(Index, dict(flatten(index, "index")), "index")
     assert_same(restored, index)
     assert type(restored.effort.votes) is int
+
+
+@pytest.mark.parametrize("bands", [2, 200])
+def test_parts_join_into_what_one_process_makes(bands):
+    corpus = corpus_of(random_rows(3))
+    hidden, cut_time = np.arange(0, len(corpus.post_doc), 7), int(np.median(corpus.post_time))
+    whole = without(corpus, hidden, cut_time)
+    assert len(whole.post_doc) < len(corpus.post_doc) / 2
+    for make in (partial(without, corpus, hidden, cut_time), partial(postings, whole, TIGHT)):
+        pieces = [piece for at in range(bands) for piece in cut(make(Band(at, bands)), "", at)]
+        with host_copy(uuid4().hex, lay_out(label for label, _ in pieces), pieces) as arrays:
+            np.testing.assert_equal(arrays, dict(flatten(make(WHOLE))))
+
+
+def test_a_new_user_and_document_leave_the_samples_alone():
+    rows = random_rows(4)
+    rows = replace(rows, user=rows.user + 1, doc=rows.doc + 1)
+    samples = []
+    for blocks in ([rows], [rows, rows_of([(0, 0, 0, 10**6)])]):
+        corpus, codes = compact(blocks)
+        index = build_index(corpus, TIGHT)
+        group_owners = codes.users[corpus.group_user[index.doc_groups.items]]
+        holders = codes.users[index.holders.user]
+        samples.append((holders[holders > 0].tolist(), group_owners.tolist()))
+    assert samples[0] == samples[1]

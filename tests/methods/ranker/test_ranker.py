@@ -1,9 +1,5 @@
 import random
 
-import numpy as np
-import pytest
-
-from tagnet_spark.methods.ranker import pieces as ranker_pieces
 from tests.corpora import published, published_lists, random_posts, write_posts
 
 
@@ -30,12 +26,3 @@ def test_groups_that_pruning_drops_get_lists_and_so_does_every_user(tagnet, tmp_
     assert lists.keys() == {("ann", "x"), ("ann", None), ("bob", None), ("cy", None)}
     assert [doc for doc, _ in lists["ann", "x"]] == ["d", "f"]
     assert ("bob", "x") in published_lists(run(tagnet, tmp_path / "b", posts, "--min-group", 2))
-
-
-@pytest.mark.parametrize("shape", [(), (0,), (37,), (9, 5)])
-def test_pieces_make_the_array_again_in_any_order(shape, monkeypatch):
-    monkeypatch.setattr(ranker_pieces, "PIECE_BYTES", 32)
-    array, assembly = np.asarray(np.random.default_rng(0).random(shape)), ranker_pieces.Assembly()
-    for piece in reversed(list(ranker_pieces.cut([("name", array)]))):
-        assembly.add(piece)
-    np.testing.assert_array_equal(assembly.arrays["name"], array, strict=True)

@@ -100,10 +100,13 @@ def compact(blocks: Iterable[Rows]) -> tuple[CompactCorpus, Numbering]:
     """A corpus from rows that fit in memory, with their codes standing in for ids."""
     rows = Rows.concat(blocks).canonical()
     numbering = Numbering(*(renumber(codes)[0] for codes in (rows.user, rows.tag, rows.doc)))
-    users, tags, docs = map(scramble, numbering)
-    rows = rows.renumbered()
+    return corpus_of_rows(rows.renumbered(), *map(scramble, numbering)), numbering
+
+
+def corpus_of_rows(rows: Rows, users: Hashes, tags: Hashes, docs: Hashes) -> CompactCorpus:
+    """From canonical rows that are numbered already, and the hashes of their ids."""
     part = compact_part(rows, users[rows.user] ^ docs[rows.doc])
-    return part._replace(user_hash=users, tag_hash=tags, doc_hash=docs), numbering
+    return part._replace(user_hash=users, tag_hash=tags, doc_hash=docs)
 
 
 def compact_part(rows: Rows, post_hash: Hashes) -> CompactCorpus:

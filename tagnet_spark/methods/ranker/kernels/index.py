@@ -98,6 +98,14 @@ def build_index(corpus: CompactCorpus, effort: Effort, allowed: Mask | None = No
     return Index(corpus, **summary._asdict(), **whole._asdict())
 
 
+def narrowed(index: Index, docs: Codes) -> Index:
+    """The index with no document allowed but those of `docs` that were."""
+    docs, allowed = docs[index.allowed[docs]], np.zeros_like(index.allowed)
+    allowed[docs] = True
+    popular = docs[np.argsort(-index.doc_facts[docs, HOLDERS], kind="stable")]
+    return index._replace(allowed=allowed, popular=popular)
+
+
 def summarise(corpus: CompactCorpus, effort: Effort, allowed: Mask | None = None) -> Summary:
     """Without `allowed`, any document may be suggested, but only those held count as popular."""
     held = _counts(corpus.post_doc, slice(0, corpus.docs))
@@ -135,7 +143,7 @@ def postings(corpus: CompactCorpus, effort: Effort, band: Band) -> Postings:
 
 def _tag_rarity(corpus: CompactCorpus) -> Float32s:
     uses = np.bincount(corpus.group_tag, corpus.groups.sizes(), corpus.tags)
-    return np.log1p(len(corpus.post_doc) / uses.clip(min=1)).astype(np.float32)
+    return np.asarray(np.log1p(len(corpus.post_doc) / uses.clip(min=1)), dtype=np.float32)
 
 
 def _era_ends(corpus: CompactCorpus) -> Seconds:

@@ -69,6 +69,16 @@ class Queries(NamedTuple):
         columns = self.owner[which], self.anonymous[which], self.tag[which]
         return Queries(*columns, self.docs.take(which), self.library[which], self.libraries)
 
+    def with_docs(self, docs: Codes) -> "Queries":
+        """A single query with other documents."""
+        return self._replace(docs=Sets(np.array([0, len(docs)]), docs))
+
+    def barring(self, docs: Codes) -> "Queries":
+        """A single query that must not be answered with these documents either."""
+        barred = np.append(self.libraries.barred.items, docs)
+        libraries = self.libraries._replace(barred=Sets(np.array([0, len(barred)]), barred))
+        return self._replace(libraries=libraries)
+
 
 def queries_for(
     corpus: CompactCorpus, keys: Longs, personal: Personal = NOTHING_PERSONAL
@@ -138,7 +148,8 @@ def _libraries(corpus: CompactCorpus, personal: Personal, users: Codes) -> Libra
         owner, doc, time, public = owner[kept], doc[kept], time[kept], kept < len(posts)
 
     barring, rows = _of_users(personal.excluded, users)
-    barred = _sets(barring, unpack(personal.excluded[rows])[1], len(users))
+    docs = unpack(personal.excluded[rows])[1]
+    barred = _sets(barring[docs < corpus.docs], docs[docs < corpus.docs], len(users))
     return Libraries(_sets(owner, doc, len(users)), time, public, barred)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagnet_spark.core.arrays import Codes, Longs
+from tagnet_spark.core.arrays import Codes, Floats, Longs
 from tagnet_spark.methods.ranker.kernels.candidates import NONE
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s
 from tagnet_spark.methods.ranker.kernels.index import Index
@@ -50,6 +50,12 @@ def rank(
             odds = _odds(ranker.networks, found)
         parts.append(_best(found, odds, top))
     return Suggestions(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def unexplained(docs: Codes, scores: Floats) -> Suggestions:
+    """One list that was not made by `rank`."""
+    reasons = np.full((len(docs), 3), NONE, dtype=np.int32)
+    return Suggestions(np.array([len(docs)]), docs, scores.astype(np.float32), reasons)
 
 
 def _odds(networks: tuple[Network, ...], found: Shortlists) -> Float32s:

@@ -72,9 +72,13 @@ def fit_network(parts: Sequence[Examples], effort: Effort, number: int) -> Netwo
         return fit(examples, effort.epochs, np.random.default_rng(number))
 
 
-def held_back_score(networks: Sequence[Network], parts: Sequence[Examples]) -> float:
+def held_back(parts: Sequence[Examples]) -> Examples:
+    return _lists(parts, held_back=True)
+
+
+def held_back_score(networks: Sequence[Network], lists: Examples) -> float:
     """Mean average precision on the held-back lists, over the answers among their candidates."""
-    indptr, signals, hidden, weight = _lists(parts, held_back=True)
+    indptr, signals, hidden, weight = lists
     with one_thread():
         scores = np.sum([network.score(signals) for network in networks], axis=0)
     row_list = owners(indptr)

@@ -1,0 +1,119 @@
+"""Indexing and training as Spark jobs. Only the fitting of a network is one task's work."""
+
+from collections.abc import Iterator
+from math import ceil
+from operator import itemgetter
+
+from tagnet_spark.engine.blocks import Blocks
+from tagnet_spark.methods.method import Training
+from tagnet_spark.methods.ranker.kernels.corpus import Band, CompactCorpus, without
+from tagnet_spark.methods.ranker.kernels.effort import Effort
+from tagnet_spark.methods.ranker.kernels.flat import Arrays, unflatten
+from tagnet_spark.methods.ranker.kernels.index import Index, postings, summarise
+from tagnet_spark.methods.ranker.kernels.network import Examples, Network
+from tagnet_spark.methods.ranker.kernels.splits import Split, plan_split, split_count
+from tagnet_spark.methods.ranker.kernels.training import (
+    examples_of,
+    fit_network,
+    held_back,
+    held_back_score,
+    label,
+)
+from tagnet_spark.methods.ranker.model import ALLOWED, CORPUS, INDEX, Networks
+from tagnet_spark.methods.ranker.pieces import Piece, cut
+from tagnet_spark.methods.ranker.shared import Shared
+
+BAND_ROWS = 1 << 21
+"""About as many rows as a task indexes at a time."""
+MOST_BANDS = 256
+"""Each band scans the corpus once, so past this many they grow instead."""
+
+
+_Batch = tuple[tuple[int, int], Examples]
+"""Examples under the numbers of their split and their batch."""
+
+
+def corpus_of(arrays: Arrays) -> CompactCorpus:
+    return unflatten(CompactCorpus, arrays, CORPUS)
+
+
+def indexed(corpus: Shared, effort: Effort) -> Shared:
+    """The corpus with its index."""
+
+    def parts(arrays: Arrays, share: slice) -> Iterator[Piece]:
+        whole = corpus_of(arrays)
+        for band in [*_bands(whole, share.step), None][share]:
+            if band is None:
+                yield from cut(summarise(whole, effort, arrays.get(ALLOWED)), INDEX)
+            else:
+                yield from cut(postings(whole, effort, band), INDEX, band.number)
+
+    return corpus.adding(corpus.map(parts))
+
+
+def gather_examples(corpus: Shared, effort: Effort, rows: int) -> Blocks[_Batch]:
+    """Each split needs an index of its own. A small one is a task's work, and a large one a job's."""
+    numbers = range(split_count(effort))
+
+    def whole_splits(arrays: Arrays, share: slice) -> Iterator[_Batch]:
+        for number in numbers[share]:
+            for batch, examples in enumerate(examples_of(corpus_of(arrays), effort, number)):
+                yield (number, batch), examples
+
+    def plans(arrays: Arrays, share: slice) -> Iterator[tuple[int, Split]]:
+        return (
+            (number, plan_split(corpus_of(arrays), effort, number)) for number in numbers[share]
+        )
+
+    if rows <= BAND_ROWS:
+        return corpus.map(whole_splits)
+    planned = [plan for plan in corpus.map(plans).collect() if len(plan[1].keys)]
+    found = [_split_examples(corpus, effort, *plan) for plan in planned]
+    return Blocks.union(found or [Blocks.of(corpus.tasks.cluster, [])])
+
+
+def fit_networks(
+    batches: Blocks[_Batch], effort: Effort, rival: Networks
+) -> tuple[Networks, Training]:
+    """Fresh networks, unless `rival` does better on the held-back lists."""
+    copies = batches.flat_map(lambda batch: ((task, batch) for task in range(effort.networks)))
+    received = copies.exchange(effort.networks).map(
+        lambda own: [examples for _, examples in sorted(own, key=itemgetter(0))]
+    )
+
+    def fit(
+        number: int, own: Iterator[list[Examples]]
+    ) -> Iterator[tuple[Network, Examples | None]]:
+        [parts] = own
+        if (network := fit_network(parts, effort, number)) is not None:
+            yield network, None if number else held_back(parts)
+
+    fitted = received.map_shards(fit).collect()
+    if not fitted or (lists := fitted[0][1]) is None:
+        return rival, Training(retrained=not rival, held_back=None)
+    fresh = tuple(network for network, _ in fitted)
+    score = held_back_score(fresh, lists)
+    if rival and (rival_score := held_back_score(rival, lists)) > score:
+        return rival, Training(retrained=False, held_back=rival_score)
+    return fresh, Training(retrained=True, held_back=score)
+
+
+def _split_examples(corpus: Shared, effort: Effort, number: int, split: Split) -> Blocks[_Batch]:
+    def remainder(arrays: Arrays, share: slice) -> Iterator[Piece]:
+        whole = corpus_of(arrays)
+        for band in _bands(whole, share.step)[share]:
+            yield from cut(without(whole, split.hidden, split.cut, band), CORPUS, band.number)
+
+    def batches(arrays: Arrays, share: slice) -> Iterator[_Batch]:
+        found = label(unflatten(Index, arrays, INDEX), split, share=share)
+        return (((number, share.start + at * share.step), part) for at, part in enumerate(found))
+
+    index = indexed(Shared(corpus.tasks).adding(corpus.map(remainder)), effort)
+    examples = index.map(batches).persist()
+    index.unpersist()
+    return examples
+
+
+def _bands(corpus: CompactCorpus, tasks: int) -> list[Band]:
+    count = min(tasks * max(1, ceil(corpus.size() / BAND_ROWS / tasks)), max(tasks, MOST_BANDS))
+    return [Band(number, count) for number in range(count)]

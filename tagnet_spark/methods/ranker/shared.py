@@ -1,0 +1,52 @@
+"""Arrays that every task reads, at the cost of one copy for each host."""
+
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from operator import attrgetter
+from typing import TypeVar
+
+from tagnet_spark.engine.blocks import Blocks
+from tagnet_spark.methods.ranker.kernels.flat import Arrays
+from tagnet_spark.methods.ranker.pieces import Label, Piece, host_copy, lay_out
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Shared:
+    """The pieces stay with Spark, so it needs no shared folder and can replace a lost executor."""
+
+    tasks: Blocks[slice]
+    """A task for each core, with its share of any sequence of jobs."""
+    stores: tuple[Blocks[Piece], ...] = ()
+    labels: tuple[Label, ...] = ()
+
+    @staticmethod
+    def of(pieces: Blocks[Piece]) -> "Shared":
+        cores = pieces.cluster.cores
+        shares = [slice(task, None, cores) for task in range(cores)]
+        return Shared(Blocks.of(pieces.cluster, shares).persist()).adding(pieces)
+
+    def adding(self, pieces: Blocks[Piece]) -> "Shared":
+        """These arrays and some more, which are computed now."""
+        stored, labels = pieces.persist_with(attrgetter("label"))
+        return Shared(self.tasks, (*self.stores, stored), (*self.labels, *labels))
+
+    def alone(self) -> "Shared":
+        """The same arrays, for a single task."""
+        return replace(self, tasks=Blocks.of(self.tasks.cluster, [slice(0, None, 1)]))
+
+    def map(self, work: Callable[[Arrays, slice], Iterable[Result]]) -> Blocks[Result]:
+        """Each task gets all the arrays, and its share of the work."""
+        name, layout = f"tagnet-{uuid.uuid4().hex}", lay_out(self.labels)
+
+        def visit(share: slice, pieces: Iterator[Piece]) -> Iterator[Result]:
+            with host_copy(name, layout, pieces) as arrays:
+                yield from work(arrays, share)
+
+        return self.tasks.stream_cross_join(Blocks.union(self.stores), visit)
+
+    def unpersist(self) -> None:
+        for store in self.stores:
+            store.unpersist()
