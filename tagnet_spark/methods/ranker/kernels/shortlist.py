@@ -14,7 +14,7 @@ from tagnet_spark.methods.ranker.kernels.accumulator import BARRED, clear, enter
 from tagnet_spark.methods.ranker.kernels.candidates import NONE, stride
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s
 from tagnet_spark.methods.ranker.kernels.diffusion import diffuse
-from tagnet_spark.methods.ranker.kernels.index import Index
+from tagnet_spark.methods.ranker.kernels.index import HOLDERS, Index
 from tagnet_spark.methods.ranker.kernels.queries import Queries
 from tagnet_spark.methods.ranker.kernels.signals import FINDING, SIGNALS, Signal
 from tagnet_spark.methods.ranker.kernels.sources import Source
@@ -23,6 +23,7 @@ from tagnet_spark.methods.ranker.kernels.workspace import Query, Search, Workspa
 LIBRARY_SEEDS = 8
 LIBRARY_VOTES = 2
 """A library is searched once for many lists, so it gets these multiples of a query's effort."""
+CANDIDATES_PER_LEADER = 10
 
 
 class Shortlists(NamedTuple):
@@ -51,20 +52,28 @@ def shortlist(
     for number, source in enumerate(sources):
         docs = source.propose(queries, scored)
         proposed[:, number, : docs.shape[1]] = docs
-    _shortlist(index, work, queries, proposed, found)
+    leaders = np.full((count, scored // CANDIDATES_PER_LEADER), NONE, dtype=np.int32)
+    _shortlist(index, work, queries, proposed, found, leaders)
 
     docs, column = found.docs[:, :scored], SIGNALS
     if index.effort.diffuses:
         diffuse(index.graphs, index.corpus, queries, docs, found.signals)
     for source in sources:
-        found.signals[..., column : column + source.signals] = source.describe(queries, docs)
+        found.signals[..., column : column + source.signals] = source.describe(
+            queries, docs, leaders
+        )
         column += source.signals
     return found
 
 
 @entry
 def _shortlist(
-    index: Index, work: Workspace, queries: Queries, proposed: Codes, found: Shortlists
+    index: Index,
+    work: Workspace,
+    queries: Queries,
+    proposed: Codes,
+    found: Shortlists,
+    leaders: Codes,
 ) -> None:
     """Leaves no document marked, so a workspace serves any number of calls."""
     libraries, effort, count = queries.libraries, index.effort, len(queries.owner)
@@ -103,6 +112,7 @@ def _shortlist(
         candidates.from_sources(proposed[number], search)
         candidates.blend(search)
         _list(index, work, search, found.docs[number], found.reasons[number])
+        _list_leaders(index, search, leaders[number])
         context.fill_calendar(index, work, query)
         context.fill_context(index, work, search, query)
         work.context[Signal.QUERY_SIZE], work.context[Signal.QUERY_ANONYMOUS] = len(docs), anonymous
@@ -215,6 +225,17 @@ def _list(index: Index, work: Workspace, search: Search, docs: Codes, reasons: C
             break
         if search.docs.row_of[doc] == 0 and not work.barred[doc]:
             docs[size] = doc
+            size += 1
+
+
+@step
+def _list_leaders(index: Index, search: Search, leaders: Codes) -> None:
+    size = 0
+    for row in search.sorted.rows[: search.docs.last[0]]:
+        if size == len(leaders):
+            break
+        if index.doc_facts[search.docs.keys[row], HOLDERS]:
+            leaders[size] = search.docs.keys[row]
             size += 1
 
 

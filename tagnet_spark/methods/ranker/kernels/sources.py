@@ -20,5 +20,9 @@ class Source(Protocol):
         They vote in the blend by their rank. Those that the owner has are dropped.
         """
 
-    def describe(self, queries: Queries, docs: Codes) -> Float32s:
-        """The signals of each query's row of `docs`, none negative. `docs` may hold `NONE`."""
+    def describe(self, queries: Queries, docs: Codes, leaders: Codes) -> Float32s:
+        """The signals of each query's row of `docs`, none negative.
+
+        `leaders` are each query's best candidates that somebody holds, whether or not they may be
+        offered. Both tables may hold `NONE`.
+        """

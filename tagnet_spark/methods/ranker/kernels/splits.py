@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagnet_spark.core.arrays import Longs, Mask, find, pack, run_bounds, spans, unpack
+from tagnet_spark.core.arrays import Longs, Mask, distinct, find, pack, run_bounds, spans, unpack
 from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels.corpus import (
     NEVER,
@@ -30,6 +30,9 @@ REUSES = 8
 """A target that is split more often than this is learnt by heart."""
 ANONYMOUS_SHARE = 0.05
 """The targets that are asked for without their owner, as `suggest` may be."""
+UNSAVED_SHARE = 0.02
+"""The most of the hidden documents that are taken from everyone, to stand for unsaved ones."""
+MOST_UNSAVED_HOLDERS = 64
 
 HORIZON = 0.1
 """The share of the posts before a cut that is looked ahead after it."""
@@ -95,9 +98,22 @@ def _halve(corpus: CompactCorpus, keys: Longs, rng: np.random.Generator) -> Spli
     sizes = np.bincount(target, minlength=len(keys))
     firsts = offsets(sizes)[:-1]
     chosen = np.lexsort((rng.random(len(posts)), target))[spans(firsts, firsts + sizes // 2)]
-    answers = _answers(corpus, target[chosen], posts[chosen], len(keys))
     anonymous = rng.random(len(keys)) < ANONYMOUS_SHARE
-    return Split(np.sort(posts[chosen]), NEVER, keys, answers, anonymous)
+    hidden = distinct(np.append(posts[chosen], _unsave(corpus, posts[chosen], rng)))
+    lost = find(hidden, posts) >= 0
+    answers = _answers(corpus, target[lost], posts[lost], len(keys))
+    return Split(hidden, NEVER, keys, answers, anonymous)
+
+
+def _unsave(corpus: CompactCorpus, hidden: Longs, rng: np.random.Generator) -> Longs:
+    """Every post of a few hidden documents, if the corpus has documents that nobody holds."""
+    holders = np.bincount(corpus.post_doc, minlength=corpus.docs)
+    docs = distinct(corpus.post_doc[hidden])
+    docs = docs[holders[docs] <= MOST_UNSAVED_HOLDERS]
+    gone = np.zeros(corpus.docs, dtype=np.bool_)
+    if not holders.all():
+        gone[docs] = rng.random(len(docs)) < min(UNSAVED_SHARE, np.mean(holders == 0))
+    return np.flatnonzero(gone[corpus.post_doc])
 
 
 def _cut(corpus: CompactCorpus, share: float, most: int, rng: np.random.Generator) -> Split:

@@ -1,0 +1,75 @@
+"""Candidates whose vectors lie near those of a query's documents, and their cosines."""
+
+from enum import IntEnum, auto
+from math import ceil
+
+import numpy as np
+
+from tagnet_spark.core.arrays import Codes, Mask, find, pack
+from tagnet_spark.methods.ranker.kernels.candidates import NONE
+from tagnet_spark.methods.ranker.kernels.corpus import Float32s, owners
+from tagnet_spark.methods.text.kernels.topics import Topics
+from tagnet_spark.methods.text.kernels.vectors import LENGTH, Int8s, Vectors, quantise
+
+
+class VectorSignal(IntEnum):
+    """A cosine below zero counts as zero."""
+
+    COSINE = 0  # with the sum of the seeds
+    BEST_COSINE = auto()  # with one seed
+    SQUARED_COSINES = auto()
+    FOURTH_POWERS = auto()
+    COHERENCE = auto()  # how alike the seeds are; the same for all candidates
+
+
+class VectorMatcher:
+    signals = len(VectorSignal)
+
+    def __init__(self, vectors: Vectors, allowed: Mask, votes: int) -> None:
+        """A search reads enough cells to meet about `votes` allowed documents."""
+        import faiss
+
+        # Faiss borrows the memory of `stored` and `bits`, so they are kept for as long as it is.
+        self._codes, self._stored = vectors.codes, vectors.inverted_file
+        self._bits = np.packbits(allowed, bitorder="little")
+        reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(self._stored), len(self._stored))
+        self._index = faiss.read_index(reader)
+        share = votes / max(1, self._index.ntotal * allowed.mean())
+        self._parameters = faiss.SearchParametersIVF(
+            nprobe=ceil(min(1, share) * self._index.nlist), sel=faiss.IDSelectorBitmap(self._bits)
+        )
+
+    def nearest(self, codes: Int8s, count: int) -> Codes:
+        docs = self._index.search(codes.astype(np.float32), count, params=self._parameters)[1]
+        return np.where(codes.any(axis=1, keepdims=True), docs, NONE).astype(np.int32)
+
+    def search(self, topics: Topics, count: int) -> Codes:
+        docs = self.nearest(quantise(self._sums(topics)), 2 * count)
+        owned = np.sort(pack(owners(topics.libraries.indptr), topics.libraries.items))
+        docs[find(owned, pack(topics.library[:, None], docs).ravel()).reshape(docs.shape) >= 0] = (
+            NONE
+        )
+        places = np.argsort(docs == NONE, axis=1, kind="stable")[:, :count]
+        return np.take_along_axis(docs, places, axis=1)
+
+    def compare(self, topics: Topics, docs: Codes) -> Float32s:
+        signals = np.zeros((*docs.shape, self.signals), dtype=np.float32)
+        lengths = np.linalg.norm(self._sums(topics), axis=1).clip(min=LENGTH) / LENGTH
+        members = np.split(topics.seeds.items, topics.seeds.indptr[1:-1])
+        for seeds, length, candidates, out in zip(members, lengths, docs, signals, strict=True):
+            cosines = np.float32(self._codes[seeds]) @ np.float32(self._codes[candidates]).T
+            cosines /= LENGTH**2
+            out[:, VectorSignal.COSINE] = (cosines.sum(axis=0) / length).clip(min=0)
+            out[:, VectorSignal.BEST_COSINE] = cosines.max(axis=0, initial=0)
+            squares = np.square(cosines.clip(min=0))
+            out[:, VectorSignal.SQUARED_COSINES] = squares.sum(axis=0)
+            out[:, VectorSignal.FOURTH_POWERS] = np.square(squares).sum(axis=0)
+            out[:, VectorSignal.COHERENCE] = length**2 / max(1, len(seeds))
+        signals[docs == NONE] = 0
+        return signals
+
+    def _sums(self, topics: Topics) -> Float32s:
+        seeds = topics.seeds
+        each = seeds._replace(items=np.arange(len(seeds.items), dtype=np.int32))
+        sums: Float32s = each.matrix(len(seeds.items)) @ np.float32(self._codes[seeds.items])
+        return sums
