@@ -52,7 +52,7 @@ def indexed(corpus: Shared, effort: Effort) -> Shared:
 
 
 def gather_examples(corpus: Shared, effort: Effort, rows: int) -> Blocks[_Batch]:
-    """Each split needs an index of its own. A small one is a task's work, and a large one a job's."""
+    """Each split needs its own index. One task builds a small one, and all share a large one."""
     numbers = range(split_count(effort))
 
     def whole_splits(arrays: Arrays, share: slice) -> Iterator[_Batch]:

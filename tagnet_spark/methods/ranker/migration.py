@@ -1,5 +1,7 @@
 """Format 1 scored other signals. Its models hold their corpus, so they are learnt again from it."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 

@@ -1,7 +1,8 @@
 """Opening a published run's model, in any format, and never reading a damaged one."""
 
-import os
 from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
 
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.location import Location
@@ -19,11 +20,17 @@ from tagnet_spark.store.checksums import (
 MIGRATED = "migrated"
 
 
+class _Stamp(NamedTuple):
+    inode: int | None
+    size: int
+    written: int
+
+
 class OpenModel:
     """Local files are mapped, so a later write to one of them would change the model."""
 
     def __init__(self, folder: Location) -> None:
-        self._folder, self._stamps = folder, dict[str, tuple[int, int, int]]()
+        self._folder, self._stamps = folder, dict[Path, _Stamp]()
         self._verify()
         if read_header(folder)["format_version"] == 1:
             self._folder = folder / MIGRATED
@@ -34,16 +41,15 @@ class OpenModel:
             self.model = load_model(folder)
 
     def check(self) -> None:
-        """Raises if a mapped file has been overwritten. One that is removed or replaced is harmless."""
-        for path, (inode, *written) in self._stamps.items():
-            with suppress(FileNotFoundError):
-                if (now := _stamp(path))[0] == inode and list(now[1:]) != written:
-                    return self._verify()
+        """Raises if a mapped file has been overwritten. Removing or replacing one does no harm."""
+        now = ((_stamp(path), stamp) for path, stamp in self._stamps.items())
+        if any(new != old and new.inode == old.inode for new, old in now):
+            self._verify()
 
     def _verify(self) -> None:
-        names = load_checksums(self._folder) or {} if self._folder.is_local else {}
-        paths = [(self._folder / name).path for name in names]
-        stamps = {path: _stamp(path) for path in paths if os.path.exists(path)}
+        files = load_checksums(self._folder) if self._folder.is_local else None
+        paths = [Path((self._folder / name).path) for name in files or ()]
+        stamps = {path: _stamp(path) for path in paths}
         verify_files(self._folder)
         self._stamps = stamps
 
@@ -59,6 +65,9 @@ class OpenModel:
         return model
 
 
-def _stamp(path: str) -> tuple[int, int, int]:
-    status = os.stat(path)
-    return status.st_ino, status.st_size, status.st_mtime_ns
+def _stamp(path: Path) -> _Stamp:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return _Stamp(None, 0, 0)
+    return _Stamp(status.st_ino, status.st_size, status.st_mtime_ns)

@@ -4,7 +4,7 @@ import fcntl
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from math import prod
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -103,16 +103,16 @@ def host_copy(name: str, layout: Layout, pieces: Iterable[Piece]) -> Iterator[Ar
                 arrays = _map(path := note.read(), layout)
             except FileNotFoundError:
                 descriptor, path = tempfile.mkstemp(prefix=name, dir=scratch)
-                with open(descriptor, "r+b") as file:
+                with os.fdopen(descriptor, "r+b") as file:
                     _write(file, layout, pieces)
                     arrays = _map(file, layout)
                 note.truncate(0)
                 note.write(path)
         yield arrays
     finally:
-        for leftover in (note_path, path):
-            with suppress(FileNotFoundError):
-                os.unlink(leftover)
+        note_path.unlink(missing_ok=True)
+        if path:
+            Path(path).unlink(missing_ok=True)
 
 
 def _for_this_user(path: str, flags: int) -> int:

@@ -16,7 +16,7 @@ UNKNOWN = -1
 
 
 class Ids(NamedTuple):
-    """Id `i` is `text[indptr[i]:indptr[i + 1]]`. The offsets have 64 bits, as ids can pass 2 GiB."""
+    """Id `i` is `text[indptr[i]:indptr[i + 1]]`. Offsets have 64 bits, as ids can pass 2 GiB."""
 
     indptr: Longs
     text: NDArray[np.uint8]
