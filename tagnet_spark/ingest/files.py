@@ -1,39 +1,93 @@
-"""The files that a path stands for: one file, a folder's files, or a glob's, as in Spark."""
+"""The files that a path stands for: one file, a folder's, a glob's or a Delta table's."""
 
+import lzma
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from itertools import takewhile
+from urllib.parse import unquote
 
 import pyarrow as pa
 
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.location import Location
 
-_WILDCARD = re.compile(r"[*?\[{]")
-_HOSTLESS_URI = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+:/(?!/)")  # such as dbfs:/data
+TABLE_PREFIX = "table:"
+DELTA_LOG = "_delta_log"
+TABLE_MARKERS = {
+    "Delta": f"{DELTA_LOG}/*",
+    "Hudi": ".hoodie/*",
+    "Iceberg": "metadata/*.metadata.json*",
+    "Paimon": "snapshot/snapshot-*",
+    "Lance": "_versions/*.manifest",
+    "Hive ACID": "delta_[0-9]*_[0-9]*/bucket_*",
+    "Structured Streaming": "_spark_metadata/*",
+}
+"""What gives away a folder in which only a log can tell live files from dead ones."""
 _CHOICE = re.compile(r"\{([^{}]*)\}")
 
+Partitions = tuple[tuple[str, str | None], ...]
 
-@dataclass(frozen=True, order=True)
+
+@dataclass(frozen=True)
 class InputFile:
     path: str
     size: int
     modified: float  # seconds since 1970
+    partitions: Partitions = ()  # the columns that have one value for the whole file
+    content: bytes | None = field(default=None, repr=False)  # where Spark has fetched it
 
     def open(self) -> pa.NativeFile:
+        """Spark may read a part again much later, and must then get the same rows or none."""
+        if self.content is not None:
+            return pa.BufferReader(self.content)
+        now = _describe(Location.of(self.path))
+        if (now.size, now.modified) != (self.size, self.modified):
+            raise InputError(f"{self.path}: the file changed while it was being read")
         return Location.of(self.path).open()
+
+
+def is_local(path: str) -> bool:
+    """Whether the input can be looked at before Spark starts."""
+    return not re.match(rf"{TABLE_PREFIX}|(?!file:)[a-z][a-z0-9+.-]+:/", path)
+
+
+def is_visible(name: str) -> bool:
+    """False for markers and checksums, such as Spark's `_SUCCESS` and `.crc` files."""
+    return not name.startswith(".") and (not name.startswith("_") or "=" in name)
+
+
+@contextmanager
+def reading(path: str) -> Iterator[None]:
+    """Name the file that cannot be opened, decompressed or decoded."""
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        cause = f"byte 0x{error.object[error.start]:02x} is not valid there; check --encoding"
+        raise InputError(f"{path} cannot be read as {error.encoding}: {cause}") from error
+    except (OSError, EOFError, UnicodeError, lzma.LZMAError, pa.ArrowInvalid) as error:
+        raise InputError(f"{path} cannot be read: {error}") from error
 
 
 def describe_files(path: str) -> list[InputFile]:
     """The files that hold data, by name. There is at least one."""
     with reading(path):
         root = Location.of(path)
-        matches = [root] if root.exists() else list(_expand(root))
-        if not matches:
+        if root.info().is_file:
+            return with_data(path, [_describe(root)])
+        if (root / DELTA_LOG).exists():
+            return with_data(path, _live_files(root))
+        if not (matches := list(_expand(root))):
             raise InputError(f"{path}: no such file or folder")
-        return with_data(path, (file for match in matches for file in _files_under(match)))
+        files = with_data(path, (file for match in matches for file in _files_under(match)))
+        for folder in folders_above(files):
+            for table_format, marker in TABLE_MARKERS.items():
+                with suppress(OSError):  # a folder above the input may be closed to this user
+                    if any(_expand(Location.of(folder) / marker)):
+                        raise table_error(path, table_format)
+        return files
 
 
 def with_data(path: str, found: Iterable[InputFile]) -> list[InputFile]:
@@ -41,55 +95,81 @@ def with_data(path: str, found: Iterable[InputFile]) -> list[InputFile]:
     if not any(file.size for file in files):
         cause = "the file is empty" if len(files) == 1 else "there is no file with data here"
         raise InputError(f"{path}: {cause}")
-    return sorted(file for file in files if file.size)
+    return sorted((file for file in files if file.size), key=lambda file: file.path)
 
 
-def is_visible(name: str) -> bool:
-    """False for markers and checksums, such as Spark's `_SUCCESS` and `.crc` files."""
-    return not name.startswith(("_", "."))
+def partitions_of(path: str) -> Partitions:
+    """The columns in folder names such as `date=2006-02-04`."""
+    folders = takewhile(lambda name: "=" in name, reversed(path.split("/")[:-1]))
+    pairs = (map(unquote, name.split("=", 1)) for name in folders)
+    return tuple((name, None if v == "__HIVE_DEFAULT_PARTITION__" else v) for name, v in pairs)
 
 
-def needs_hadoop(path: str) -> bool:
-    """Whether the path is on a file system that Arrow lacks, or lacks the native library for."""
+def table_error(path: str, table_format: str) -> InputError:
+    return InputError(
+        f"{path} belongs to a {table_format} table, whose files may hold deleted rows. "
+        f"Give {'its whole folder, or ' * (table_format == 'Delta')}its name in Spark's catalog, "
+        f"as in {TABLE_PREFIX}NAME"
+    )
+
+
+def folders_above(files: list[InputFile]) -> list[str]:
+    """Where a table that owns these files would have its log: any folder above but a partition."""
+    folders = {
+        file.path[: cut.start()] for file in files for cut in re.finditer(r"(?<=[^/:])/", file.path)
+    }
+    return sorted(folder for folder in folders if "=" not in folder.rpartition("/")[2])
+
+
+def _live_files(table: Location) -> Iterator[InputFile]:
+    from deltalake import DeltaTable  # slow to import
+    from deltalake.exceptions import DeltaError
+
     try:
-        _ = Location.of(path).filesystem
-    except (InputError, OSError):
-        return True
-    return bool(_HOSTLESS_URI.match(path))
+        log = DeltaTable(str(table))
+        renamed = log.metadata().configuration.get("delta.columnMapping.mode", "none") != "none"
+        if renamed or pa.table(log.deletion_vectors()).num_rows:
+            raise InputError(
+                f"{table}: a Delta table with deletion vectors or column mapping needs Spark's "
+                f"Delta connector. Give its name in the catalog, as in {TABLE_PREFIX}NAME"
+            )
+        added = pa.table(log.get_add_actions()).to_pylist()
+    except DeltaError as error:
+        raise InputError(f"{table}: its Delta log cannot be read: {error}") from error
+    for entry in added:
+        path, values = unquote(entry["path"]), entry.get("partition") or {}
+        partitions = tuple((name, None if v is None else str(v)) for name, v in values.items())
+        file = _describe(Location.of(path) if ":/" in path else table / path)
+        if file.size != entry["size_bytes"]:
+            raise InputError(f"{file.path}: the file is not the size that the Delta log records")
+        yield replace(file, partitions=partitions)
 
 
-@contextmanager
-def reading(path: str) -> Iterator[None]:
-    """Report a file that cannot be opened, decompressed or decoded as the bad input that it is."""
-    try:
-        yield
-    except (OSError, UnicodeError, pa.ArrowInvalid) as error:
-        raise InputError(f"{path} cannot be read: {error}") from error
+def _describe(place: Location) -> InputFile:
+    if not (info := place.info()).is_file:
+        raise InputError(f"{place}: the file is gone, or is not a regular file")
+    return InputFile(str(place), info.size, (info.mtime_ns or 0) / 1e9, partitions_of(str(place)))
 
 
 def _files_under(place: Location) -> Iterator[InputFile]:
-    if place.is_folder():
-        for child in _visible_children(place):
-            yield from _files_under(child)
+    if not place.is_folder():
+        yield _describe(place)
         return
-    info = place.info()
-    if not info.is_file:
-        raise InputError(f"{place}: not a regular file")
-    yield InputFile(str(place), info.size, (info.mtime_ns or 0) / 1e9)
-
-
-def _visible_children(folder: Location) -> list[Location]:
-    return [child for child in folder.children() if is_visible(child.name)]
+    for child in place.children():
+        yield from _files_under(child) if is_visible(child.name) else ()
 
 
 def _expand(pattern: Location) -> Iterator[Location]:
-    if choice := _CHOICE.search(pattern.absolute):
+    if pattern.exists():
+        yield pattern
+    elif choice := _CHOICE.search(pattern.absolute):
         for option in choice[1].split(","):
-            spelled = pattern.absolute.replace(choice[0], option, 1)
-            yield from _expand(Location(pattern.root, spelled))
-    elif not _WILDCARD.search(pattern.absolute):
-        yield from [pattern] if pattern.exists() else []
-    else:
+            yield from _expand(
+                Location(pattern.root, pattern.absolute.replace(choice[0], option, 1))
+            )
+    elif re.search(r"[*?\[]", pattern.absolute):
         for folder in filter(Location.is_folder, _expand(pattern.parent)):
-            children = _visible_children(folder)
-            yield from (child for child in children if fnmatchcase(child.name, pattern.name))
+            found = (child for child in folder.children() if fnmatchcase(child.name, pattern.name))
+            yield from (
+                child for child in found if is_visible(child.name) or child.name == pattern.name
+            )

@@ -1,11 +1,9 @@
-"""Working out from a file's first lines how to read the rest."""
+"""What kind of input is wanted, and how one file holds it."""
 
+import codecs
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from itertools import islice
-from operator import itemgetter
-from statistics import median_low
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,23 +11,29 @@ import pyarrow.parquet as pq
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.ingest import bzip2
 from tagnet_spark.ingest.columns import Columns
-from tagnet_spark.ingest.delimited import Delimited, split_rows
-from tagnet_spark.ingest.dump import LINKOUTS, WHO_POSTED_WHAT, Dump
+from tagnet_spark.ingest.delimited import Delimited
 from tagnet_spark.ingest.files import InputFile, reading
-from tagnet_spark.ingest.parts import Part, compression, decode, read_pieces, whole_file
-from tagnet_spark.ingest.records import Records, line_fault, printable
+from tagnet_spark.ingest.header import LINKOUTS, WHO_POSTED_WHAT, Dump, find_table
+from tagnet_spark.ingest.parts import Part, compression, opened, read_pieces, tidy
+from tagnet_spark.ingest.records import MAX_LINE_BYTES, Records
 from tagnet_spark.ingest.settings import TableSettings
-from tagnet_spark.ingest.structured import JsonLines, Parquet
-from tagnet_spark.ingest.times import is_heading
+from tagnet_spark.ingest.structured import JsonLines, Lines, Typed
 
+PARQUET = b"PAR1"
 _HEAD_BYTES = 1 << 16
-_HEAD_LINES = 200
-_DELIMITERS = (",", "\t", ";", "|", "::")
-_JSON_OBJECT = re.compile(rb'\s*\{\s*"')
-_JSON_ARRAY = re.compile(rb"\s*\[\s*\{")
-_COMPRESSION_RATIO = 8  # bytes of work that a compressed byte stands for
-
-Parser = Dump | Delimited | JsonLines
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_NOT_TABLES = {
+    rb"(?s).{257}ustar": "a tar archive. Unpack it",
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a workbook or a zip archive. Save it as CSV, or unpack it",
+    rb"7z\xbc\xaf|Rar!\x1a|\x1f\x8b|BZh\d1AY|PAR1": "an archive, or is compressed twice. Unpack it",
+    rb"ORC\W|Obj\x01|ARROW1|SQLite format": "ORC, Avro, Arrow or SQLite. Convert it to Parquet",
+    rb"(?i)\s*<(!doctype|html|\?xml)|%PDF": "a web page or a document. Export a table, such as CSV",
+    rb"\s*\[\s*\{": "a JSON array. JSON must have one object on each line",
+}
 
 
 def _as_read(records: Records) -> pa.Table:
@@ -46,6 +50,8 @@ class InputSpec:
     convert: Callable[[Records], pa.Table] = _as_read  # on each batch; may reject rows
     finish: Callable[[pa.Table], pa.Table] = pa.Table.combine_chunks  # on many batches together
     dump: Dump | None = None
+    lines: bool = False  # whether `convert` takes whole lines and parses them itself
+    may_be_empty: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,141 +59,92 @@ class Layout:
     """How to read one file."""
 
     file: InputFile
-    parser: Parser | Parquet
-    recode_from: str | None = None  # None takes the bytes as they are: UTF-8, lines ending in \n
+    parser: Delimited | Lines | Typed
+    encoding: str | None = None  # None takes the bytes as they are: UTF-8, with line feeds
     codec: str | None = None
+    constants: dict[str, tuple[str, str | None]] = field(default_factory=dict)  # from its folders
 
     @property
     def splittable(self) -> bool:
-        return not self.recode_from and self.codec in (None, "bz2")
+        return not self.encoding and self.codec in (None, "bz2")
 
     @property
     def unit(self) -> str:
-        return "row" if isinstance(self.parser, Parquet) else "line"
+        return "row" if isinstance(self.parser, Typed) else "line"
 
-    @property
-    def work(self) -> int:
-        return self.file.size * (_COMPRESSION_RATIO if self.codec else 1)
+    def read(self, part: Part, pieces: Iterable[bytes] | None = None) -> Iterator[Records]:
+        """A part's rows. `pieces` are its lines, if Spark has already fetched them."""
+        if isinstance(self.parser, Typed):
+            batches = self.parser.read(part)
+        else:
+            pieces = pieces or read_pieces(part, self.encoding, self.parser.row_start)
+            batches = self.parser.parse(tidy(pieces), part.start == 0)
+        for records in batches:
+            for role, (name, value) in self.constants.items():
+                if role not in records.columns:
+                    records.columns[role] = pa.repeat(
+                        pa.scalar(value, pa.string()), len(records.lines)
+                    )
+                    records.names[role] = name
+            yield records
 
-    def read(self, part: Part) -> Iterator[Records]:
-        if isinstance(self.parser, Parquet):
-            return self.parser.read(part)
-        return self.parser.parse(read_pieces(part, self.recode_from))
+
+def read_head(file: InputFile, settings: TableSettings) -> tuple[bytes, str | None]:
+    """A text file's first lines as UTF-8, and its encoding unless its bytes can go as they are."""
+    with opened(file) as stream:
+        head = stream.read(_HEAD_BYTES) + stream.readline(MAX_LINE_BYTES)
+    for pattern, what in _NOT_TABLES.items():
+        if re.match(pattern, head):
+            raise InputError(f"{file.path}: this is {what}")
+    marked = (name for mark, name in _BYTE_ORDER_MARKS.items() if head.startswith(mark))
+    encoding: str | None = codecs.lookup(next(marked, settings.encoding)).name
+    if encoding == "utf-8" and (b"\r" not in head or b"\n" in head.rstrip()):
+        encoding = None
+    else:
+        with opened(file, encoding) as text:
+            head = (text.read(_HEAD_BYTES) + text.readline(MAX_LINE_BYTES)).encode()
+    return next(tidy([head + b"\n"])), encoding
 
 
-def find_layout(file: InputFile, kind: InputSpec) -> Layout:
+def find_layout(file: InputFile, spec: InputSpec) -> Layout | None:
+    """How to read the file, or None if it is blank."""
+    names = [name for name, _ in file.partitions]
+    by_name = replace(
+        spec.columns, given=None if spec.columns.order else spec.columns.given, rest=False
+    )
+    constants = {role: file.partitions[at] for role, at in by_name.locate(names, file.path).items()}
+    columns = replace(spec.columns, supplied=tuple(constants))
     with reading(file.path), file.open() as stream:
-        if stream.read_at(4, 0) == b"PAR1":
-            return Layout(file, Parquet.of(pq.read_schema(stream), kind.columns, file.path))
+        if stream.read_at(4, 0) == PARQUET:
+            schema = pq.read_schema(stream)
+            columns.require(schema.names, file.path)
+            fields = {
+                role: schema[at] for role, at in columns.locate(schema.names, file.path).items()
+            }
+            return Layout(file, Typed.of(fields, file.path, schema.names), constants=constants)
         codec = compression(stream)
         if codec == "bz2" and not bzip2.ends_properly(stream):
             raise InputError(f"{file.path}: the bzip2 file is cut off at byte {file.size:,}")
-        text, encoding = decode(whole_file(file, _HEAD_BYTES), kind.settings.encoding)
-        head = "".join(islice(text, 2)).encode(errors="surrogateescape")
-        parser = find_parser(head, kind, file.path)
-        if isinstance(parser, Delimited) or encoding != "utf-8" or b"\n" not in head:
-            return Layout(file, parser, kind.settings.encoding, codec)
-        return Layout(file, parser, None, codec)
-
-
-def find_parser(head: bytes, kind: InputSpec, where: str) -> Parser:
-    lines = head.splitlines()[:_HEAD_LINES]
-    filled = [line for line in lines if line.strip()]
-    if not filled:
-        raise InputError(f"{where}: the file is empty")
-    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError(f"{where}: this is a workbook or an archive. Save or unpack it as CSV")
-    if b"\0" in filled[0]:
-        raise InputError(
-            f"{where}, line 1: this is not {kind.settings.encoding} text. "
-            "If it has another encoding, give it, as in --encoding utf-16-le"
-        )
-    if _JSON_ARRAY.match(head):
-        raise InputError(f"{where}, line 1: JSON must have one object on each line, not an array")
-    if _JSON_OBJECT.match(head):
-        return JsonLines.of(filled, kind.columns, where)
-    dump, above = _find_dump(lines, kind)
-    if table := _under_header(lines[:above], kind, where):
-        return table
-    if dump and dump == kind.dump:
-        return dump
-    if dump:
-        raise InputError(
-            f"{where}, line {above + 1}: this is a {dump.name} row, but the file was given as the "
-            f"{kind.name}. Are the files swapped?"
-        )
-    return _without_header(lines, kind, where)
-
-
-def _find_dump(lines: list[bytes], kind: InputSpec) -> tuple[Dump | None, int]:
-    """The kind of CiteULike file that most lines fit, if any do, and the first such line."""
-    if kind.columns.given or kind.settings.delimiter not in (None, "|"):
-        return None, len(lines)
-    fits = {
-        dump: [at for at, line in enumerate(lines) if dump.row.match(printable(line[:1000]))]
-        for dump in (WHO_POSTED_WHAT, LINKOUTS)
-    }
-    best = max(fits, key=lambda dump: len(fits[dump]))
-    return (best, fits[best][0]) if fits[best] else (None, len(lines))
-
-
-def _rows(lines: list[bytes], delimiter: str) -> list[tuple[int, list[str]]]:
-    """The numbers and cells of the rows that are neither blank nor malformed."""
-    rows = split_rows(b"\n".join([*lines, b""]), delimiter)
-    return [(at, row) for at, _, row in rows if isinstance(row, list) and "".join(row).strip()]
-
-
-def _under_header(lines: list[bytes], kind: InputSpec, where: str) -> Delimited | None:
-    """The header is the first of the rows that name most roles, under any delimiter."""
-    columns, given = kind.columns, kind.settings.delimiter
-    candidates = [
-        ((named, len(row) > 1, -line, len(row)), line, delimiter, row)
-        for delimiter in ([given] if given else _DELIMITERS)
-        for line, row in _rows(lines, delimiter)
-        if (named := columns.header_score(row))
-    ]
-    if not candidates:
+        head, encoding = read_head(file, spec.settings)
+    if not head.strip() and len(head) < _HEAD_BYTES:
         return None
-    _, line, delimiter, header = max(candidates, key=itemgetter(0))
-    places = columns.locate(header, f"{where}, line {line}")
-    return Delimited(delimiter, places, len(header), header, line)
+    return Layout(file, _text_parser(head, spec, columns, file.path), encoding, codec, constants)
 
 
-def _without_header(lines: list[bytes], kind: InputSpec, where: str) -> Delimited:
-    """A table whose first row is data, or a header with no familiar name in it."""
-    columns = kind.columns
-    first, raw = next((at, line) for at, line in enumerate(lines, 1) if line.strip())
-    where = f"{where}, line {first}"
-    delimiter = kind.settings.delimiter or _sniff(lines)
-    rows = _rows(lines, delimiter)
-    places = columns.by_position()
-    if not places and len(columns.usual) == 1 and {len(row) for _, row in rows} == {1}:
-        places = dict.fromkeys(columns.usual, 0)  # a bare list needs no header
-    if not places or not rows:
-        if fault := line_fault(first, raw):
-            raise InputError(f"{where}: {fault.cause}")
-        raise InputError(
-            f"{where}: {printable(raw)[:80]!r} is not a header that names the {kind.name}' "
-            f"columns{f', nor a {kind.dump.name} row' if kind.dump else ''}. "
-            f"Say what the columns are, as in {columns.hint}"
-        )
-    width = median_low(len(row) for _, row in rows)
-    if width <= max(places.values()):
-        raise InputError(
-            f"{where}: {columns.flag} needs {max(places.values()) + 1} fields, but splitting at "
-            f"{delimiter!r} gives {width}. Check it and --delimiter"
-        )
-    line, row = rows[0]
-    if len(row) == width and "time" in places and is_heading(row[places["time"]]):
-        return Delimited(delimiter, places, width, row, line)
-    return Delimited(delimiter, places, width, None, 0)
-
-
-def _sniff(lines: list[bytes]) -> str:
-    sample = [printable(line[:2000]) for line in lines if line.strip()][:50]
-    if all("::" in line for line in sample):
-        return "::"
-    import clevercsv  # slow to import, and needed only for a table without a header
-
-    dialect = clevercsv.Detector().detect("\n".join(sample), delimiters=list(_DELIMITERS[:-1]))
-    return dialect.delimiter if dialect and dialect.delimiter else "\t"
+def _text_parser(head: bytes, spec: InputSpec, columns: Columns, where: str) -> Delimited | Lines:
+    lines = [line for line in head.split(b"\n") if line.strip()] or [b""]
+    if spec.lines:
+        return Lines()
+    if re.match(rb'\s*\{\s*"', head):
+        return JsonLines(lines, columns, where)
+    could_be_dump = not columns.given and spec.settings.delimiter in (None, "|")
+    has_header = not columns.missing(lines[0].decode(errors="replace").split("|"))
+    for dump in (WHO_POSTED_WHAT, LINKOUTS) if could_be_dump else ():
+        if dump.fits(lines) and (dump.row.match(lines[0]) or not has_header):
+            if dump != spec.dump:
+                raise InputError(
+                    f"{where}, line 1: this is a {dump.name} dump, but it was given as the "
+                    f"{spec.name}. Are the files swapped?"
+                )
+            return dump.parser()
+    return find_table(head, columns, spec.settings, where)

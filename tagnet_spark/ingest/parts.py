@@ -2,12 +2,15 @@
 
 import codecs
 import io
+import lzma
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import IO, Any
 
 import pyarrow as pa
-import webencodings
 
 from tagnet_spark.ingest import bzip2
 from tagnet_spark.ingest.files import InputFile
@@ -15,7 +18,13 @@ from tagnet_spark.ingest.records import MAX_LINE_BYTES
 
 PIECE_BYTES = 2 << 20  # parsing makes several passes over a piece, so it should stay in cache
 
-_MAGIC = {b"BZh": "bz2", b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
+_CODECS = {
+    b"BZh": "bz2",
+    b"\x1f\x8b": "gzip",
+    b"\x28\xb5\x2f\xfd": "zstd",
+    b"\x04\x22\x4d\x18": "lz4",
+    b"\xfd7zXZ\0": "xz",
+}
 
 
 @dataclass(frozen=True)
@@ -33,85 +42,71 @@ def cut(file: InputFile, count: int) -> list[Part]:
 
 
 def compression(stream: pa.NativeFile) -> str | None:
-    start = stream.read_at(4, 0)
+    start = stream.read_at(6, 0)
     stream.seek(0)
-    return next((name for magic, name in _MAGIC.items() if start.startswith(magic)), None)
+    return next((name for magic, name in _CODECS.items() if start.startswith(magic)), None)
 
 
-def whole_file(file: InputFile, size: int) -> Iterator[bytes]:
-    """The file's decompressed bytes, from start to end."""
-    with file.open() as raw, pa.input_stream(raw, compression(raw)) as stream:
-        while block := stream.read(size):
-            yield block
+@contextmanager
+def opened(file: InputFile, encoding: str | None = None) -> Iterator[IO[Any]]:
+    """The whole file, decompressed. With an encoding, it is text whose lines end in line feeds."""
+    with file.open() as raw:
+        codec = compression(raw)
+        with lzma.open(raw) if codec == "xz" else pa.input_stream(raw, codec) as stream:
+            yield io.TextIOWrapper(stream, encoding) if encoding else io.BufferedReader(stream)
 
 
-def decode(blocks: Iterable[bytes], encoding: str) -> tuple[Iterator[str], str]:
-    """The text and the name of its encoding. Invalid bytes survive, to be reported by line."""
-    codec = codecs.lookup(encoding)
-    fallback = webencodings.Encoding(codec.name, codec)
-    text, used = webencodings.iter_decode(blocks, fallback, errors="surrogateescape")
-    return text, used.name
+def read_pieces(part: Part, encoding: str | None, row_start: bytes = b"") -> Iterator[bytes]:
+    """The part's lines as UTF-8, a few megabytes at a time.
 
-
-def read_pieces(part: Part, recode_from: str | None) -> Iterator[bytes]:
-    """The part's lines as UTF-8, a few megabytes at a time. A recoded file has only one part."""
-    if recode_from:
-        return recode(whole_file(part.file, PIECE_BYTES), recode_from)
-    return _whole_lines(_blocks(part), part.start, part.stop)
-
-
-def recode(blocks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
-    """A whole file as pieces of UTF-8 whose lines end in a line feed alone."""
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    texts = map(newlines.decode, decode(blocks, encoding)[0])
-    return _whole_lines(((0, text.encode(errors="surrogateescape")) for text in texts), 0, 1)
-
-
-def _whole_lines(blocks: Iterable[tuple[int, bytes]], start: int, stop: int) -> Iterator[bytes]:
-    """Regroup (offset, bytes) blocks so that each piece ends with a line break.
-
-    A part reads on through the first line break past its end, and the next part skips as far.
-    A line past the length limit is the last thing yielded, cut short but still too long.
+    A part reads on to the first line past its end that matches `row_start`, and the next part skips
+    as far. A line past the length limit is the last thing yielded, cut short but still too long.
     """
-    skipping, carry = start > 0, b""
-    for offset, block in blocks:
-        first_end = block.find(b"\n") + 1
-        if offset >= stop and (skipping or first_end):
-            if not skipping:
-                yield carry + block[:first_end]
-            return
-        if skipping:
-            if not first_end:
-                continue
-            skipping, block = False, block[first_end:]
-        if last_end := block.rfind(b"\n") + 1:
-            yield carry + memoryview(block)[:last_end]
+    boundary = re.compile(b"\n(?=%s)" % row_start)
+    skipping, carry = part.start > 0, b""
+    for offset, block in _blocks(part, encoding):
+        if skipping or offset >= part.stop:
+            found = boundary.search(block)
+            seam = found.end() if found else block.find(b"\n") + 1
+            if offset >= part.stop and (skipping or seam):
+                carry += b"" if skipping else block[:seam]
+                break
+            if skipping:
+                skipping, block = not seam, block[seam:] if seam else b""
+        if end := block.rfind(b"\n") + 1:
+            yield carry + memoryview(block)[:end]
             carry = b""
-        carry += block[last_end:]
+        carry += block[end:]
         if len(carry) > MAX_LINE_BYTES:
             break
     if carry:
-        yield carry + b"\n"
+        yield carry if carry.endswith(b"\n") else carry + b"\n"
 
 
-def _blocks(part: Part) -> Iterator[tuple[int, bytes]]:
+def tidy(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Without Windows line ends, and without a byte-order mark."""
+    for piece in pieces:
+        yield (piece.replace(b"\r\n", b"\n") if b"\r" in piece else piece).removeprefix(
+            codecs.BOM_UTF8
+        )
+
+
+def _blocks(part: Part, encoding: str | None) -> Iterator[tuple[int, bytes]]:
     """Decompressed bytes from the part's start to the file's end, and where each lot began."""
     with part.file.open() as stream:
         codec = compression(stream)
-        if codec == "bz2":
-            blocks = bzip2.read_blocks(stream, part.start, part.stop)
+        if encoding or codec not in (None, "bz2"):  # such a file has only one part
+            with opened(part.file, encoding) as whole:
+                while block := whole.read(PIECE_BYTES):
+                    yield 0, block.encode() if encoding else block
         elif codec:
-            blocks = ((0, block) for block in whole_file(part.file, PIECE_BYTES))
+            yield from bzip2.read_blocks(stream, part.start, part.stop)
         else:
-            blocks = _plain_blocks(stream, part)
-        for index, (offset, block) in enumerate(blocks):
-            opens_file = index == 0 and part.start == 0
-            yield offset, block.removeprefix(codecs.BOM_UTF8) if opens_file else block
-
-
-def _plain_blocks(stream: pa.NativeFile, part: Part) -> Iterator[tuple[int, bytes]]:
-    inside = range(part.start, part.stop, PIECE_BYTES)
-    beyond = range(part.stop, part.file.size, PIECE_BYTES // 32)
-    for offsets in (inside, beyond):
-        for offset in offsets:
-            yield offset, stream.read_at(min(offsets.step, offsets.stop - offset), offset)
+            # Neighbouring parts must see the same blocks, to agree on the seam between them.
+            for offset in range(
+                -(-part.start // PIECE_BYTES) * PIECE_BYTES, part.file.size, PIECE_BYTES
+            ):
+                wanted = min(PIECE_BYTES, part.file.size - offset)
+                if len(block := stream.read_at(wanted, offset)) < wanted:
+                    raise OSError(f"it ends early, at byte {offset + len(block):,}")
+                yield offset, block

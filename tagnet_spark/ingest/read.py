@@ -1,53 +1,53 @@
-"""Posts, linkouts and titles from files or DataFrames, as Arrow tables on the executors."""
+"""Any input, from files, a catalog or a DataFrame, as Arrow tables on the executors."""
 
+from collections.abc import Callable
+
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 
+from tagnet_spark.core.errors import InputError
 from tagnet_spark.engine.cluster import Cluster
-from tagnet_spark.ingest import kinds
+from tagnet_spark.ingest import hadoop, kinds
 from tagnet_spark.ingest.check import find_layouts
-from tagnet_spark.ingest.files import needs_hadoop
-from tagnet_spark.ingest.frames import scan_frame
-from tagnet_spark.ingest.hadoop import scan_through_spark
+from tagnet_spark.ingest.files import TABLE_PREFIX, describe_files, is_local
 from tagnet_spark.ingest.layout import InputSpec
-from tagnet_spark.ingest.scan import Source, scan_files
+from tagnet_spark.ingest.scan import Source, scan_files, scan_frame
 from tagnet_spark.ingest.settings import InputSettings
 
-__all__ = [
-    "Source",
-    "linkouts_from_frame",
-    "posts_from_frame",
-    "read_linkouts",
-    "read_posts",
-    "read_table",
-    "read_titles",
-]
+__all__ = ["Source", "input_version", "read_posts", "read_table"]
 
 
-def read_posts(cluster: Cluster, path: str, settings: InputSettings) -> Source:
-    """Tables of user, doc and tag, each dictionary-encoded, and time."""
-    return read_table(cluster, path, kinds.posts(settings))
+def read_table(cluster: Cluster, source: str | DataFrame, spec: InputSpec) -> Source:
+    """Read a file, a folder, a glob, `table:NAME` or a DataFrame."""
+    if not isinstance(source, str):
+        return scan_frame(cluster, source, spec, f"the DataFrame of {spec.name}")
+    if source.startswith(TABLE_PREFIX):
+        return scan_frame(cluster, _catalog_table(cluster, source), spec, source)
+    if not is_local(source) and (files := hadoop.list_files(cluster, source)):
+        return hadoop.scan_remote(cluster, source, files, spec)
+    return scan_files(cluster, source, find_layouts(source, spec), spec)
 
 
-def read_linkouts(cluster: Cluster, path: str, settings: InputSettings) -> Source:
-    """Tables of doc and url, which is null where no link can be made."""
-    return read_table(cluster, path, kinds.linkouts(settings))
+def read_posts(cluster: Cluster, source: str | DataFrame, settings: InputSettings) -> Source:
+    return read_table(cluster, source, kinds.posts(settings))
 
 
-def read_titles(cluster: Cluster, path: str, settings: InputSettings) -> Source:
-    """Tables of doc and title."""
-    return read_table(cluster, path, kinds.titles(settings))
+def input_version(path: str, get_cluster: Callable[[], Cluster]) -> str:
+    """Text that changes whenever the input does. Only a table or a remote path needs Spark."""
+    if path.startswith(TABLE_PREFIX):
+        # A sum ignores the order of the rows, and a sum of decimals cannot overflow.
+        digest = "sum(cast(xxhash64(to_json(struct(*))) as decimal(38))) as digest"
+        table = _catalog_table(get_cluster(), path).selectExpr("count(*) as rows", digest)
+        return str(get_cluster().collect(table).to_pylist())
+    files = None if is_local(path) else hadoop.list_files(get_cluster(), path)
+    return str(files or describe_files(path))
 
 
-def posts_from_frame(cluster: Cluster, frame: DataFrame, settings: InputSettings) -> Source:
-    return scan_frame(cluster, frame, kinds.posts(settings), "the DataFrame of posts")
-
-
-def linkouts_from_frame(cluster: Cluster, frame: DataFrame, settings: InputSettings) -> Source:
-    return scan_frame(cluster, frame, kinds.linkouts(settings), "the DataFrame of linkouts")
-
-
-def read_table(cluster: Cluster, path: str, kind: InputSpec) -> Source:
-    """Any kind of input, in any format, from a file, a folder or a glob."""
-    if needs_hadoop(path):
-        return scan_through_spark(cluster, path, kind)
-    return scan_files(cluster, path, find_layouts(path, kind), kind)
+def _catalog_table(cluster: Cluster, path: str) -> DataFrame:
+    name = path.removeprefix(TABLE_PREFIX)
+    try:
+        table = cluster.spark.read.table(name)
+        _ = table.columns  # a Connect session looks the name up only now
+    except AnalysisException as error:
+        raise InputError(f"{path}: {str(error).strip().splitlines()[0]}") from error
+    return table

@@ -1,17 +1,16 @@
 """What a reader of any format hands on: a batch of rows, and what was wrong with the others."""
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+
+from tagnet_spark.core.arrays import Longs, Mask
 
 MAX_LINE_BYTES = 1 << 20
-
-Mask = NDArray[np.bool_]
-Positions = NDArray[np.intp]
 
 
 class Fault(NamedTuple):
@@ -25,33 +24,49 @@ class Fault(NamedTuple):
 
 @dataclass
 class Records:
-    """Consecutive rows of one file. Lines count from 1 at the start of the part being read."""
+    """Rows of one file. Lines count from 1 at the start of the part being read."""
 
     columns: dict[str, pa.Array]  # by role
-    lines: Positions  # where each row starts
+    names: dict[str, str]  # the column that fills each role
+    lines: Longs  # where each row starts
     last_line: int
-    faults: list[Fault]
     quote: Callable[[int], str]  # a line's text
+    faults: list[Fault] = field(default_factory=list)
+    forms: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, Fault] = field(default_factory=dict)
 
-    def reject(self, bad: Mask, cause: Callable[[int], str], *, fatal: bool = False) -> None:
-        """Turn the marked rows into faults; `cause` is given each one's position."""
-        for row in np.flatnonzero(bad).tolist():
-            line = int(self.lines[row])
-            self.faults.append(Fault(line, cause(row), self.quote(line), fatal))
-        self.drop(bad)
+    @property
+    def rest(self) -> dict[str, pa.Array]:
+        """By header, the columns that fill no role, if `Columns.rest` asked for them."""
+        return {role[1:]: cells for role, cells in self.columns.items() if role.startswith(":")}
 
-    def drop(self, unwanted: Mask) -> None:
-        if unwanted.any():
-            self.columns = {role: cells.filter(~unwanted) for role, cells in self.columns.items()}
-            self.lines = self.lines[~unwanted]
+    def note(self, form: str, rows: Mask | pa.Array) -> None:
+        """Count the rows of a form whose meaning only the whole input can settle."""
+        if len(found := _positions(rows)):
+            self.forms[form] += len(found)
+            line = int(self.lines[found[0]])
+            self.examples.setdefault(form, Fault(line, form, self.quote(line)))
+
+    def reject(
+        self, rows: Mask | pa.Array, cause: str | Callable[[int], str], *, fatal: bool = False
+    ) -> None:
+        """Turn the marked rows into faults. A function for `cause` is given each one's position."""
+        for row in _positions(rows).tolist():
+            line, why = int(self.lines[row]), cause if isinstance(cause, str) else cause(row)
+            self.faults.append(Fault(line, why, self.quote(line), fatal))
+        self.drop(rows)
+
+    def drop(self, rows: Mask | pa.Array) -> None:
+        if len(found := _positions(rows)):
+            self.take(np.delete(np.arange(len(self.lines)), found))
+
+    def take(self, rows: Longs) -> None:
+        self.columns = {role: cells.take(rows) for role, cells in self.columns.items()}
+        self.lines = self.lines[rows]
 
 
-def is_utf8(raw: bytes) -> bool:
-    try:
-        pa.array([raw], pa.binary()).cast(pa.string())
-    except pa.ArrowInvalid:
-        return False
-    return True
+def _positions(rows: Mask | pa.Array) -> Longs:
+    return np.flatnonzero(rows.fill_null(False) if isinstance(rows, pa.Array) else rows)
 
 
 def printable(raw: bytes) -> str:
@@ -64,12 +79,14 @@ def line_fault(line: int, raw: bytes) -> Fault | None:
     if len(raw) > MAX_LINE_BYTES:
         cause = f"the line is longer than the limit of {MAX_LINE_BYTES:,} bytes"
         return Fault(line, cause, printable(raw[:200]), fatal=True)
+    if b"\0" in raw:
+        wide = raw.count(0) > 3 and not (any(raw[::2]) and any(raw[1::2]))
+        advice = " (if it is UTF-16, give --encoding utf-16-le or utf-16-be)" if wide else ""
+        return Fault(line, f"the line holds a NUL byte, which is not text{advice}", printable(raw))
     try:
         raw.decode()
     except UnicodeDecodeError as error:
-        cause = (
-            f"byte 0x{raw[error.start]:02x} is not valid UTF-8 "
-            "(if the file has another encoding, give it, as in --encoding cp1252)"
-        )
+        advice = "(if the file has another encoding, give it, as in --encoding cp1252)"
+        cause = f"byte 0x{raw[error.start]:02x} is not valid UTF-8 {advice}"
         return Fault(line, cause, printable(raw))
     return None

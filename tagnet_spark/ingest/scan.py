@@ -1,107 +1,144 @@
 """The one Spark job that reads, checks and keeps an input."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from math import ceil
-from typing import Any
 
 import pyarrow as pa
+from pyspark.sql import DataFrame
 
+from tagnet_spark.core.errors import InputError, redact
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.engine.cluster import Cluster
+from tagnet_spark.ingest.delimited import OPEN_END
 from tagnet_spark.ingest.files import InputFile
 from tagnet_spark.ingest.layout import InputSpec, Layout
-from tagnet_spark.ingest.parts import Part, cut
+from tagnet_spark.ingest.parts import cut
 from tagnet_spark.ingest.records import Records
-from tagnet_spark.ingest.tally import Tally, judge, lines_above, merge_samples
+from tagnet_spark.ingest.structured import Typed
+from tagnet_spark.ingest.tally import Summary, Tally, judge
 
 MIN_TASK_BYTES = 4 << 20
 MAX_TASK_BYTES = 160 << 20
+_COMPRESSION_RATIO = 8  # bytes of work that a compressed byte stands for
 
 REJECTS = pa.schema(
     {"file": pa.string(), "line": pa.int64(), "cause": pa.string(), "text": pa.string()}
 )
 
-Key = tuple[str, int]  # a file and where the part starts in it
-Reading = tuple[Key, str, Iterable[Records]]  # a part, what its places are called, and its rows
-Opener = Callable[[Iterable[Any]], Iterable[Reading]]
+Reading = tuple[Tally, Iterable[Records]]  # a part, not yet counted, and its rows
+Plan = Callable[[set[str]], Blocks[Reading]]  # from the files that must not be cut into parts
 
 
 @dataclass(frozen=True)
-class Source:
+class Source(Summary):
     """An input that has been read and found sound."""
 
     tables: Blocks[pa.Table]
-    rows: int
-    malformed: int
     rejects: Blocks[pa.Table]
-    sample: dict[str, list[str]]
     files: list[InputFile]
 
 
-def scan_files(cluster: Cluster, path: str, layouts: list[Layout], kind: InputSpec) -> Source:
-    work = sum(layout.work for layout in layouts)
-    tasks = min(cluster.shard_count(work, MAX_TASK_BYTES), ceil(work / MIN_TASK_BYTES))
-    parts = [
-        (layout, part)
-        for layout in layouts
-        for part in cut(layout.file, ceil(tasks * layout.work / work) if layout.splittable else 1)
-    ]
-    plan = Blocks.of(cluster, parts, min(tasks, len(parts)))
-    return scan(plan, _open_parts, kind, path, [layout.file for layout in layouts])
+def scan_files(cluster: Cluster, path: str, layouts: list[Layout], spec: InputSpec) -> Source:
+    work = [one.file.size * (_COMPRESSION_RATIO if one.codec else 1) for one in layouts]
+    total = sum(work)
+    tasks = min(cluster.shard_count(total, MAX_TASK_BYTES), ceil(total / MIN_TASK_BYTES))
+
+    def plan(whole: set[str]) -> Blocks[Reading]:
+        parts = [
+            (layout, part)
+            for layout, share in zip(layouts, work, strict=True)
+            for part in cut(
+                layout.file,
+                ceil(tasks * share / total)
+                if layout.splittable and layout.file.path not in whole
+                else 1,
+            )
+        ]
+        return Blocks.of(cluster, parts, min(tasks, len(parts))).map(
+            lambda one: (Tally(one[1].file.path, one[1].start, one[0].unit), one[0].read(one[1]))
+        )
+
+    return scan(plan, spec, path, [layout.file for layout in layouts])
 
 
-def scan(
-    plan: Blocks[Any], open_: Opener, kind: InputSpec, path: str, files: list[InputFile]
-) -> Source:
-    """Read every part that `open_` finds in each partition of `plan`."""
+def scan_frame(cluster: Cluster, frame: DataFrame, spec: InputSpec, where: str) -> Source:
+    # By position, because a name may hold dots or occur twice.
+    header, numbered = frame.columns, frame.toDF(*map(str, range(len(frame.columns))))
+    spec.columns.require(header, where)
+    places = spec.columns.locate(header, where)
+    chosen = numbered.select(*map(str, places.values())).toDF(*map(str, range(len(places))))
+    types = cluster.collect(chosen.limit(0)).schema.types
+    fields = {
+        role: pa.field(header[at], kind)
+        for (role, at), kind in zip(places.items(), types, strict=True)
+    }
+    typed = Typed.of(fields, where)
+    batches = Blocks.of_frame(cluster, chosen)
+    readings = batches.map_shards(
+        lambda at, found: [(Tally(where, at, "row"), typed.records(found))]
+    )
+    return scan(lambda _: readings, spec, where, [])
 
-    def read(
-        _: int, partition: Iterable[Any]
-    ) -> Iterator[tuple[pa.Table | None, tuple[Key, Tally] | None]]:
-        for key, unit, batches in open_(partition):
-            tally = Tally(key[0], unit)
-            yield from ((table, None) for table in tally.tables(batches, kind))
-            yield None, (key, tally)
 
-    [kept], found = plan.map_shards(read).persist_parts(1)
-    tables = kept.map_shards(lambda _, blocks: (table for table in blocks if table is not None))
-    by_part = dict(filter(None, found))
-    keys = sorted(by_part)
-    tallies = [by_part[key] for key in keys]
+def scan(plan: Plan, spec: InputSpec, path: str, files: list[InputFile]) -> Source:
+    def read(shard: int, readings: Iterable[Reading]) -> Iterator[tuple[object, ...]]:
+        for tally, batches in readings:
+            yield from ((table,) for table in tally.tables(batches, spec))
+            yield None, (shard, tally)
+
+    whole: set[str] = set()
+    while True:
+        readings = plan(whole)
+        [kept], found = readings.map_shards(read).persist_parts(1)
+        tallies = sorted((tally for _, tally in found), key=lambda tally: (tally.path, tally.start))
+        # A part that ends inside quotes may have been cut from the next in the middle of a row.
+        miscut = {a.path for a, b in pairwise(tallies) if a.forms[OPEN_END] and a.path == b.path}
+        if miscut <= whole:
+            break
+        kept.unpersist()
+        whole |= miscut
     try:
-        judge(tallies, kind, path)
-    except ValueError:
-        tables.unpersist()
+        summary = judge(tallies, spec, path)
+    except InputError:
+        kept.unpersist()
         raise
-    above = zip(keys, tallies, lines_above(tallies), strict=True)
-    faulty = {key: lines for key, tally, lines in above if tally.malformed}
-    rejects = plan.map_shards(lambda _, partition: _rejects(open_(partition), kind, faulty))
+    expected: Counter[int] = Counter()
+    for shard, tally in found:
+        expected[shard] += tally.rows
+    trim = replace(summary, sample={}).trim
+
+    def as_first_read(shard: int, tables: Iterable[pa.Table | None]) -> Iterator[pa.Table]:
+        """Spark computes lost blocks again, from an input that may since have changed."""
+        rows = 0
+        for table in filter(None, tables):
+            rows += len(table)
+            yield trim(table)
+        if rows != expected[shard]:
+            raise InputError(f"{path}: the input changed while it was being read")
+
+    above = {(tally.path, tally.start): tally.above for tally in tallies if tally.malformed}
+    rejects = readings.flat_map(lambda reading: _rejects(*reading, spec, above))
     return Source(
-        tables,
-        rows=sum(tally.rows for tally in tallies),
-        malformed=sum(tally.malformed for tally in tallies),
-        rejects=rejects if faulty else Blocks.of(plan.cluster, []),
-        sample=merge_samples(tallies),
+        **vars(summary),
+        tables=kept.map_shards(as_first_read),
+        rejects=rejects if above else Blocks.of(kept.cluster, []),
         files=files,
     )
 
 
-def _open_parts(parts: Iterable[tuple[Layout, Part]]) -> Iterator[Reading]:
-    for layout, part in parts:
-        yield (part.file.path, part.start), layout.unit, layout.read(part)
-
-
 def _rejects(
-    parts: Iterable[Reading], kind: InputSpec, above: dict[Key, int]
+    part: Tally, batches: Iterable[Records], spec: InputSpec, above: dict[tuple[str, int], int]
 ) -> Iterator[pa.Table]:
-    """Read the parts that had faults again, now that their lines can be numbered."""
-    for key, _, batches in parts:
-        for records in batches if key in above else ():
-            kind.convert(records)
-            rows = [
-                {**fault._asdict(), "file": key[0], "line": above[key] + fault.line}
-                for fault in sorted(records.faults)
-            ]
-            if rows:
-                yield pa.Table.from_pylist(rows, REJECTS)
+    """Read a part that had faults again, now that its lines can be numbered."""
+    for records in batches if (part.path, part.start) in above else ():
+        if len(records.lines):
+            spec.convert(records)
+        place = {"file": redact(part.path)}
+        rows = [
+            fault._asdict() | place | {"line": above[part.path, part.start] + fault.line}
+            for fault in sorted(records.faults)
+        ]
+        yield from [pa.Table.from_pylist(rows, REJECTS)] if rows else ()

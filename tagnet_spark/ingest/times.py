@@ -3,120 +3,188 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from dateutil import parser
 
+from tagnet_spark.core.errors import InputError
 from tagnet_spark.ingest.records import Records
+from tagnet_spark.ingest.settings import InputSettings
 
 TIME = pa.timestamp("us", "UTC")
+UNITS = ("year", "month", "day", "hour", "minute", "second")
+NO_TIME = {
+    "",
+    "na",
+    "n/a",
+    "nan",
+    "nat",
+    "none",
+    "null",
+    "\\n",
+    "0000-00-00",
+    "0000-00-00 00:00:00",
+}
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_NUMBER = re.compile(r"-?\d{1,19}([.,]\d+)?")
-_DAY_NUMBER = re.compile(r"[34]\d{4}[.,]\d*[1-9]\d*")  # 1982 to 2036, with a time of day
-_YEAR_LAST = re.compile(r"(?<![\d./:-])(\d\d?)[./-] ?(\d\d?)[./-] ?(\d{4}|\d\d)(?!\d)")
-_NO_TIME = {"", "na", "n/a", "nan", "nat", "none", "null", "\\n"}
-# An epoch counts seconds below the first of these, then milli-, micro- and nanoseconds.
-_UNIT_BOUNDS = np.array([10**11, 10**14, 10**17])
+_SPREADSHEET_EPOCH_DAY = 25569
+_UNIT_BOUNDS = (1e11, 1e14, 1e17)  # an epoch counts seconds below these, then milli-, micro-, nano-
+_PLAIN_EPOCHS = (
+    3e14,
+    1.99e15,
+)  # 1979 to 2033, when no epoch also spells a date such as 200602040936
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
+_COMPACT = re.compile(r"(19|20)\d{6}((\d\d){2,3})?|(199|20\d)\d{7}")
+_DATE = re.compile(r"(?<![\d:+-])(\d{4}|\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?!\d)\.?")
+_RESPELLINGS = (
+    (r"(?<=\d{4}-\d\d-\d\d)[-_]", " "),
+    (
+        r"(?<=[ T])(\d\d?)[.h-](\d\d)(?:[.-](\d\d))?(?!\d)",
+        lambda m: ":".join(filter(None, m.groups())),
+    ),
+    (r"(?i)(?:GMT|UTC?) ?(?=[+-]\d)", ""),  # dateutil would reverse the sign, as POSIX does
+    (r"([+-]\d\d:?\d\d|Z) ?(\(.*\)|\[.*\]|[A-Z]{3,5})$", r"\1"),  # the offset says it all
+)
 
 
-class AmbiguousDateError(ValueError):
-    """A time with two readings, such as a date that could have its day or its month first."""
-
-
-def convert_times(records: Records, date_order: str | None) -> None:
-    """Replace the time column by timestamps, rejecting the rows whose time cannot be read."""
+def read_times(records: Records, settings: InputSettings) -> None:
+    """Fill the role `time` with timestamps, rejecting the rows whose time cannot be read."""
+    _join_units(records)
     values = records.columns.get("time", pa.nulls(len(records.lines), TIME))
-    if (times := _convert_all(values)) is not None:
+    if (times := _all_at_once(values, settings)) is not None:
         records.columns["time"] = times
         return
     spellings = values.fill_null("").dictionary_encode()
     codes = spellings.indices.to_numpy()
-    results = [_try_parse(text, date_order) for text in spellings.dictionary.to_pylist()]
-    known = [None if isinstance(result, ValueError) else result for result in results]
-    records.columns["time"] = pa.array(known, TIME).take(codes)
-    for kind in (AmbiguousDateError, ValueError):
-        bad = np.array([isinstance(result, kind) for result in results])[codes]
-        causes = {row: str(results[codes[row]]) for row in np.flatnonzero(bad).tolist()}
-        records.reject(bad, causes.__getitem__, fatal=kind is AmbiguousDateError)
+    micros, forms = zip(
+        *(_try(text, settings) for text in spellings.dictionary.to_pylist()), strict=True
+    )
+    records.columns["time"] = pa.array(micros, TIME).take(codes)
+    for form in {form for form in forms if isinstance(form, str) and form}:
+        records.note(form, np.array([one == form for one in forms])[codes])
+    for kind in (InputError, ValueError):
+        bad = np.array([isinstance(form, kind) for form in forms])[codes]
+        causes = {row: str(forms[codes[row]]) for row in np.flatnonzero(bad).tolist()}
+        records.reject(bad, causes.__getitem__, fatal=kind is InputError)
         codes = codes[~bad]
 
 
-def parse_time(text: str, date_order: str | None) -> int | None:
-    """Microseconds since 1970, or None for an empty cell. A time without an offset is UTC."""
-    text = text.strip()
-    if text.lower() in _NO_TIME:
-        return None
-    if _DAY_NUMBER.fullmatch(text):
-        raise AmbiguousDateError(
-            f"{text!r} looks like a spreadsheet's day number: format the column as a date, "
-            "or leave it out with --columns"
-        )
-    if _NUMBER.fullmatch(text):
-        number = Decimal(text.replace(",", "."))
-        unit = sum(abs(number) >= bound for bound in _UNIT_BOUNDS.tolist())
-        return int(number * 10**6 / 1000**unit)
-    text = _YEAR_LAST.sub(lambda date: _year_first(date, date_order), text)
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        moment = _parse_written(text)
-    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+def _join_units(records: Records) -> None:
+    """Make a time of year, month and day columns, where there is no better one."""
+    cells = [records.columns.pop(f"time.{unit}", None) for unit in UNITS]
+    if "time" in records.columns or any(column is None for column in cells[:3]):
+        records.names = {r: name for r, name in records.names.items() if not r.startswith("time.")}
+        return
+    units = [
+        "00"
+        if column is None
+        else pc.utf8_lpad(pc.replace_substring_regex(column, r"\.0$", ""), 2, "0")
+        for column in cells
+    ]
+    join = pc.binary_join_element_wise
+    records.columns["time"] = join(join(*units[:3], "-"), join(*units[3:], ":"), " ")
+    records.columns["time"] = pc.replace_substring_regex(
+        records.columns["time"], "^0+-00-00 .*", ""
+    )
 
 
-def _convert_all(values: pa.Array) -> pa.Array | None:
-    """The fast way, for a column in which every value has the same common form."""
-    if not pa.types.is_string(values.type):
+def _all_at_once(values: pa.Array, settings: InputSettings) -> pa.Array | None:
+    """The fast way, for timestamps, for ISO 8601 and for numbers that can only be epochs."""
+    if not pa.types.is_string(values.type) or values.null_count == len(values):
         return values.cast(TIME, safe=False)
-    with suppress(pa.ArrowInvalid):
-        if pc.all(pc.ascii_is_decimal(values[:1])).as_py():
-            return _from_epochs(values.cast(pa.int64()))
+    if settings.time_format not in (None, "epoch"):
+        return None
+    if not pc.min(pc.binary_length(values)).as_py():
+        values = pc.if_else(pc.equal(values, ""), None, values)
+    for kind in (TIME, pa.timestamp("us"), pa.float64()):
         with suppress(pa.ArrowInvalid):
-            values[:1].cast(TIME)  # a cast that fails is slow, so one value goes first
-            return values.cast(TIME)
-        return values.cast(pa.timestamp("us")).cast(TIME)
+            values[:64].cast(kind)  # a cast that fails is slow, so a few values go first
+            if kind != pa.float64():
+                return values.cast(kind).cast(TIME)
+            micros = _from_epoch(np.asarray(values.cast(kind)))
+            if not ((micros < _PLAIN_EPOCHS[0]) | (micros >= _PLAIN_EPOCHS[1])).any():
+                return pa.array(micros, from_pandas=True).cast(pa.int64()).cast(TIME)
     return None
 
 
-def _from_epochs(epochs: pa.Array) -> pa.Array:
-    unit = np.searchsorted(_UNIT_BOUNDS, np.abs(epochs.fill_null(0).to_numpy()), side="right")
-    scaled = pc.multiply(epochs, np.array([10**6, 10**3, 1, 1])[unit])
-    return pc.divide(scaled, np.array([1, 1, 1, 10**3])[unit]).cast(TIME)
+def _from_epoch(numbers: Any) -> Any:
+    scale = np.array([1e6, 1e3, 1, 1e-3])[np.searchsorted(_UNIT_BOUNDS, np.abs(numbers), "right")]
+    return np.round(numbers * scale)
 
 
-def _try_parse(text: str, date_order: str | None) -> int | ValueError | None:
+def _try(text: str, settings: InputSettings) -> tuple[int | None, str | ValueError]:
+    """Microseconds since 1970, and the form if `doubts` must know it; or what is wrong."""
     try:
-        return parse_time(text, date_order)
-    except AmbiguousDateError as error:
-        return error
+        if (text := text.strip()).lower() in NO_TIME:
+            return None, ""
+        if "%" in (settings.time_format or ""):
+            return _micros(datetime.strptime(text, str(settings.time_format))), ""
+        if _NUMBER.fullmatch(text):
+            return _number(float(text.replace(",", ".")), settings.time_format)
+        return _written(text, settings.date_order)
+    except InputError as question:
+        return None, question
     except (ValueError, ArithmeticError):
-        return ValueError(f"{text[:60]!r} is not a time")
-
-
-def _year_first(date: re.Match[str], date_order: str | None) -> str:
-    """A date such as 1/2/2024 in ISO order."""
-    first, second, year = map(int, date.groups())
-    if not date_order and first != second and max(first, second) <= 12:
-        raise AmbiguousDateError(
-            f"{date[0]!r} could have the day or the month first: give --date-order dmy or mdy"
+        return None, ValueError(
+            f"{text[:60]!r} is not a time that can be read without --time-format"
         )
-    day_first = date_order == "dmy" if date_order else first > 12
-    day, month = (first, second) if day_first else (second, first)
-    if month > 12:
-        raise ValueError("no such month")
-    century = 0 if year > 99 else 1900 if year >= 69 else 2000
-    return f"{century + year}-{month:02}-{day:02}"
 
 
-def _parse_written(text: str) -> datetime:
-    """A time such as 'Feb 1, 2024 3:00 PM'."""
-    moment: datetime = parser.parse(text, default=datetime.min, tzinfos=_offset)
-    if moment.year == datetime.min.year:
-        raise ValueError("no date")
-    return moment
+def _number(number: float, time_format: str | None) -> tuple[int, str]:
+    if time_format == "spreadsheet":
+        return _micros(
+            _EPOCH + timedelta(seconds=round((number - _SPREADSHEET_EPOCH_DAY) * 86400))
+        ), ""
+    if not time_format and number.is_integer() and _COMPACT.fullmatch(digits := f"{number:.0f}"):
+        with suppress(ValueError):
+            day_and_clock = f"{digits[:8]}T{digits[8:]:0<6}"
+            return _micros(datetime.fromisoformat(day_and_clock)), "compact date"
+    if abs(micros := int(_from_epoch(number))) > _micros(datetime(2100, 1, 1)):
+        raise ValueError("too far from today")
+    if time_format or not 0 < number < 1e8:
+        return micros, ""
+    return micros, "counter" if number < 1900 else "small number"
+
+
+def _written(text: str, order: str | None) -> tuple[int, str]:
+    form = ""
+    if not re.search("(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", text):
+        if date := _DATE.search(text):
+            day, form = _iso_date(date, order)
+            text = text.replace(date[0], day, 1)
+        elif not re.match(r"\d{8}[T _]|\d{4}-W", text):
+            raise ValueError("no whole date")
+    for pattern, replacement in _RESPELLINGS:
+        text = re.sub(pattern, replacement, text, count=1)
+    with suppress(ValueError):
+        return _micros(datetime.fromisoformat(text)), form
+    # Whatever the text leaves out comes from the default, so two defaults expose it.
+    one, other = (
+        parser.parse(text, default=datetime(at, at, at), tzinfos=_offset) for at in (1, 3)
+    )
+    if one != other:
+        raise ValueError("no whole date")
+    return _micros(one), form
+
+
+def _iso_date(date: re.Match[str], order: str | None) -> tuple[str, str]:
+    """A date such as 1/2/2024 in ISO order, and the form that it shows its column to have."""
+    numbers, form = [int(date[at]) for at in (1, 3, 4)], ""
+    if len(date[1]) == 4:
+        order = "ymd"
+    elif not order:
+        first, second, _ = numbers
+        if second <= 12 and (len(date[4]) < 4 or 12 >= first != second):
+            cause = f"{date[0]!r} could be read in several orders"
+            raise InputError(f"{cause}: give --date-order dmy, mdy or ymd")
+        order = "dmy" if first > 12 else "mdy"
+        form = "" if first == second else order
+    year, month, day = (numbers[order.index(letter)] for letter in "ymd")
+    year += 0 if year > 99 else 1900 if year >= 69 else 2000
+    return f"{datetime(year, month, day):%Y-%m-%d}", form
 
 
 def _offset(zone: str | None, seconds: int | None) -> int:
@@ -125,6 +193,5 @@ def _offset(zone: str | None, seconds: int | None) -> int:
     return seconds or 0
 
 
-def is_heading(cell: str) -> bool:
-    """Whether a cell of the time column is a word, and so the column's name."""
-    return cell.strip().lower() not in _NO_TIME and not any(map(str.isdigit, cell))
+def _micros(moment: datetime) -> int:
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)

@@ -8,7 +8,7 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
 from tagnet_spark.engine.settings import EngineSettings
-from tagnet_spark.ingest.kinds import fold_tags, normal_ids
+from tagnet_spark.ingest.values import fold_tags, normal_ids
 from tagnet_spark.ml.stage import FittedStage, Stage, require_columns
 from tagnet_spark.workflows.frames import run
 from tagnet_spark.workflows.settings import RunSettings

@@ -8,7 +8,8 @@ from tagnet_spark.core.settings import load_settings
 from tagnet_spark.corpus.names import LIST_SCHEMA, ROW_SCHEMA
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.engine.cluster import Cluster
-from tagnet_spark.ingest.read import linkouts_from_frame, posts_from_frame
+from tagnet_spark.ingest import kinds
+from tagnet_spark.ingest.read import read_posts, read_table
 from tagnet_spark.ingest.scan import REJECTS
 from tagnet_spark.methods.registry import load_method
 from tagnet_spark.store.manifest import CleaningStage, Counts
@@ -34,8 +35,8 @@ def run(posts: DataFrame, linkouts: DataFrame | None = None, **settings: Any) ->
     chosen, cluster = load_settings(Settings, None, settings), Cluster(posts.sparkSession)
     sources = Sources(
         Inputs("the DataFrame of posts"),
-        posts_from_frame(cluster, posts, chosen),
-        None if linkouts is None else linkouts_from_frame(cluster, linkouts, chosen),
+        read_posts(cluster, posts, chosen),
+        None if linkouts is None else read_table(cluster, linkouts, kinds.linkouts(chosen)),
     )
     corpora, surveys, *_ = sources.clean(chosen, cluster.progress)
     made = load_method(chosen.method).recommend(corpora, chosen).tables

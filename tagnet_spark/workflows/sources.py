@@ -11,8 +11,9 @@ from tagnet_spark.clean.spam import MarkedCorpus, RawCorpus, mark_spam
 from tagnet_spark.core.progress import Progress
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.engine.cluster import Cluster
-from tagnet_spark.ingest.check import check_inputs
-from tagnet_spark.ingest.read import Source, read_linkouts, read_posts, read_titles
+from tagnet_spark.ingest import kinds
+from tagnet_spark.ingest.check import check_input
+from tagnet_spark.ingest.read import Source, read_posts, read_table
 from tagnet_spark.methods.registry import load_method
 from tagnet_spark.workflows.audit.folder import AuditFolder, Findings
 from tagnet_spark.workflows.settings import Settings
@@ -69,7 +70,9 @@ class Inputs(NamedTuple):
 
     def check(self, settings: Settings) -> None:
         """Refuse what can be seen to be wrong before Spark starts."""
-        check_inputs(self.posts, self.linkouts, self.titles, settings)
+        check_input(self.posts, kinds.posts(settings))
+        check_input(self.linkouts, kinds.linkouts(settings))
+        check_input(self.titles, kinds.titles(settings))
         if self.audit is not None:
             AuditFolder(self.audit).check()
 
@@ -77,8 +80,12 @@ class Inputs(NamedTuple):
         return Sources(
             self,
             read_posts(cluster, self.posts, settings),
-            None if self.linkouts is None else read_linkouts(cluster, self.linkouts, settings),
-            None if self.titles is None else read_titles(cluster, self.titles, settings),
+            None
+            if self.linkouts is None
+            else read_table(cluster, self.linkouts, kinds.linkouts(settings)),
+            None
+            if self.titles is None
+            else read_table(cluster, self.titles, kinds.titles(settings)),
             None if self.audit is None else AuditFolder(self.audit).findings(cluster),
         )
 

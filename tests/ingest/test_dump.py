@@ -1,21 +1,24 @@
 import bz2
 import gzip
+import lzma
 import random
 import unicodedata
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
 
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.spelling import fold_tag
-from tagnet_spark.ingest import kinds, parts
-from tagnet_spark.ingest.check import check_inputs, check_whole, find_layouts
+from tagnet_spark.ingest import kinds, parts, values
+from tagnet_spark.ingest.check import check_input, check_whole, find_layouts
 from tagnet_spark.ingest.files import describe_files
 from tagnet_spark.ingest.records import MAX_LINE_BYTES
 from tagnet_spark.ingest.settings import InputSettings
 from tagnet_spark.ingest.tally import Tally, judge
 
+CASES = Path(__file__).parent / "cases"
 ROW = b"42|ann|2004-11-04 02:25:05.373798+00|ecoli\n"
 LINKOUT = b"48|PMID  |11497662|||\n"
 TAGS = ["a|b", '"quoted', "back\\", " Padded ", "CAFE\u0301", "café", "", "NA", "Straße", "a\rb"]
@@ -24,7 +27,7 @@ TAGS = ["a|b", '"quoted', "back\\", " Padded ", "CAFE\u0301", "café", "", "NA",
 def random_dump(rows, seed=0):
     rng = random.Random(seed)
     return "".join(
-        f"{rng.randrange(500):03}|{rng.getrandbits(24):x}|2009-04-{rng.randint(1, 30):02} "
+        f"{rng.randrange(500):03}|{rng.getrandbits(24):032x}|2009-04-{rng.randint(1, 30):02} "
         f"10:20:30{rng.choice(['', '.5', '.123456', '.123456789'])}"
         f"{rng.choice(['+00', '+01', '-05:30'])}|{rng.choice(TAGS)}\n"
         for _ in range(rows)
@@ -48,11 +51,11 @@ def read_in_parts(path, count, **settings):
     kind = kinds.posts(InputSettings(**settings))
     (layout,) = find_layouts(path, kind)
     cuts = parts.cut(layout.file, count if layout.splittable else 1)
-    tallies = [Tally(path) for _ in cuts]
+    tallies = [Tally(path, part.start) for part in cuts]
     pairs = zip(tallies, cuts, strict=True)
     tables = [table for tally, part in pairs for table in tally.tables(layout.read(part), kind)]
-    judge(tallies, kind, path)
-    return [tuple(row.values()) for table in tables for row in table.to_pylist()]
+    trim = judge(tallies, kind, path).trim
+    return [tuple(row.values()) for table in tables for row in trim(table).to_pylist()]
 
 
 def many_streams(data):
@@ -65,6 +68,7 @@ PACKERS = {
     "bz2": lambda data: bz2.compress(data, 1),
     "bz2 streams": many_streams,
     "gz": gzip.compress,
+    "xz": lzma.compress,
     "zst": lambda data: pa.compress(data, "zstd", asbytes=True),
 }
 
@@ -77,7 +81,9 @@ def test_rows_equal_the_oracle_however_the_file_is_cut(save, monkeypatch, packer
     assert read_in_parts(save(PACKERS[packer](dump)), count) == oracle(dump)
 
 
-def test_a_cut_at_every_byte_loses_and_repeats_nothing(save):
+@pytest.mark.parametrize("piece_bytes", [1, 7, 100])
+def test_a_cut_at_every_byte_loses_and_repeats_nothing(save, monkeypatch, piece_bytes):
+    monkeypatch.setattr(parts, "PIECE_BYTES", piece_bytes)
     dump = random_dump(4) + b"\n" + random_dump(3, seed=1).rstrip(b"\n")
     assert read_in_parts(save(dump), len(dump)) == oracle(dump)
 
@@ -94,15 +100,15 @@ def test_a_cut_at_every_byte_loses_and_repeats_nothing(save):
     ],
 )
 def test_a_dump_saved_by_an_editor_reads_the_same(read, resave):
-    text = "é1|zoé|2004-11-04 02:25:05+01|É\n" * 2
-    assert read(resave(text)) == [("zoé", "é1", "é", datetime(2004, 11, 4, 1, 25, 5, 0, UTC))] * 2
+    text = "1|zoé|2004-11-04 02:25:05+01|É\n" * 2
+    assert read(resave(text)) == [("zoé", "1", "é", datetime(2004, 11, 4, 1, 25, 5, 0, UTC))] * 2
 
 
 @pytest.mark.parametrize("packer", ["plain", "bz2"])
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [
-        (b"7|ann|ecoli", "has 4 fields, and this one has 3"),
+        (b"7|ann|ecoli", "has 4 fields, and this row has 3"),
         (b"7|ann|2004-13-45 02:25:05+00|x", "is not a time"),
         (b"7||2004-11-04 02:25:05+00|x", "the user is empty"),
         (b"7|ann|2004-11-04 02:25:05+00|caf\xe9", "0xe9 is not valid UTF-8.*--encoding"),
@@ -110,7 +116,8 @@ def test_a_dump_saved_by_an_editor_reads_the_same(read, resave):
     ],
     ids=["fields", "time", "user", "bytes", "length"],
 )
-def test_the_first_bad_row_is_named_however_the_file_is_cut(save, packer, bad, cause):
+def test_the_first_bad_row_is_named_however_the_file_is_cut(save, monkeypatch, packer, bad, cause):
+    monkeypatch.setattr(parts, "PIECE_BYTES", 50_000)
     path = save(PACKERS[packer](ROW * 3000 + b"\n" + bad + b"\n" + ROW * 3000 + b"later\n"))
     messages = set()
     for count in (1, 2, 9):
@@ -142,11 +149,11 @@ def test_malformed_rows_are_tolerated_up_to_the_share(read):
         read(dump, max_malformed=0.19)
 
 
-@pytest.mark.parametrize("packer", ["bz2", "bz2 streams", "gz", "zst"])
+@pytest.mark.parametrize("packer", ["bz2", "bz2 streams", "gz", "zst", "xz"])
 def test_a_cut_off_archive_is_refused(read, packer):
     packed = PACKERS[packer](random_dump(5000))
-    for size in (5, len(packed) // 2, len(packed) - 1):
-        with pytest.raises(InputError, match=r"input.*(cut off|Truncated)"):
+    for size in (8, len(packed) // 2, len(packed) - 1):
+        with pytest.raises(InputError, match=r"input.*(cut off|Truncated|ended before)"):
             read(packed[:size])
 
 
@@ -162,8 +169,12 @@ def test_damage_anywhere_in_a_bzip2_file_is_refused(save):
 
 
 def test_inputs_are_checked_before_spark(save, tmp_path):
+    def check(posts, linkouts):
+        check_input(posts, kinds.posts(InputSettings()))
+        check_input(linkouts, kinds.linkouts(InputSettings()))
+
     posts, linkouts = save(ROW, "posts"), save(LINKOUT, "linkouts")
-    check_inputs(posts, linkouts, None, InputSettings())
+    check(posts, linkouts)
     for files, cause in [
         ((linkouts, posts), "linkouts, line 1: .*swapped"),
         ((posts, posts), "posts, line 1: .*swapped"),
@@ -173,12 +184,15 @@ def test_inputs_are_checked_before_spark(save, tmp_path):
         ((save(b"PK\x03\x04rest", "book.xlsx"), None), "workbook"),
     ]:
         with pytest.raises(InputError, match=cause):
-            check_inputs(*files, None, InputSettings())
+            check(*files)
 
 
 def test_a_plain_dump_cut_in_mid_line_is_detected(save):
     check_whole(save(ROW))
     check_whole(save(bz2.compress(ROW)))
+    check_whole(save("user,doc\n1,2"))
+    check_whole(str(CASES / "uuid-ids.parquet"))
+    check_whole(str(CASES / "delta-table"))
     with pytest.raises(InputError, match="cut off"):
         check_whole(save(ROW + ROW[:-3]))
 
@@ -214,5 +228,5 @@ def test_folding_an_array_equals_folding_each_tag():
     rng = random.Random(0)
     letters = "aZ \t\x1f\u00a0İßΣςé\u0301\u0345ǅ"
     tags = ["".join(rng.choices(letters, k=rng.randrange(5))) for _ in range(3000)]
-    folded = kinds.fold_tags(pa.array(tags)).to_pylist()
+    folded = values.fold_tags(pa.array(tags)).to_pylist()
     assert folded == [fold_tag(tag) for tag in tags] == [fold_tag(tag) for tag in folded]

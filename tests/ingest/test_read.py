@@ -1,14 +1,17 @@
 import bz2
+import gzip
+import shutil
 from collections import Counter
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from tagnet_spark.core.errors import InputError
-from tagnet_spark.ingest import scan
-from tagnet_spark.ingest.read import linkouts_from_frame, posts_from_frame, read_posts
+from tagnet_spark.ingest import hadoop, kinds, scan
+from tagnet_spark.ingest.read import input_version, read_posts, read_table
 from tagnet_spark.ingest.settings import InputSettings
 
 LINES = [f"{n}|u{n % 7}|2004-11-04 02:25:05+00|T{n % 3}\n".encode() for n in range(6000)]
@@ -22,17 +25,20 @@ def collect(tables):
 
 
 @pytest.fixture
-def small_tasks(monkeypatch):
+def small_tasks(monkeypatch, spark):
     monkeypatch.setattr(scan, "MIN_TASK_BYTES", 1000)
     monkeypatch.setattr(scan, "MAX_TASK_BYTES", 100_000)
+    monkeypatch.setattr(hadoop, "WHOLE_FILE_BYTES", 2000)
+    spark.conf.set("spark.sql.files.maxPartitionBytes", 100_000)
+    yield
+    spark.conf.unset("spark.sql.files.maxPartitionBytes")
 
 
 @pytest.fixture
 def mounted(spark, tmp_path):
     """The test's folder under a scheme that Arrow does not know."""
     table = f"t{abs(hash(tmp_path))}"
-    conf = spark.sparkContext._jsc.hadoopConfiguration()
-    conf.set(f"fs.viewfs.mounttable.{table}.link./data", tmp_path.as_uri())
+    spark.conf.set(f"fs.viewfs.mounttable.{table}.link./data", tmp_path.as_uri())
     return f"viewfs://{table}/data"
 
 
@@ -60,29 +66,76 @@ def test_an_error_on_an_executor_names_the_true_line(cluster, save, small_tasks)
         read_posts(cluster, save(FAULTY), InputSettings())
 
 
-def test_a_path_that_only_hadoop_opens(cluster, spark, save, rows_of, tmp_path, mounted):
+def test_a_csv_is_shared_among_tasks_whatever_its_quotes_hold(cluster, save, small_tasks):
+    def read(note):
+        rows = "".join(f'u{n},{n},"{note}"\n' for n in range(30_000))
+        source = read_posts(cluster, save("user,doc,note\n" + rows), InputSettings())
+        assert [row[1] for row in collect(source.tables)] == [str(n) for n in range(30_000)]
+        return source.tables.shards
+
+    assert read("first\n" + "second " * 12) > 2
+    # Here a cut is likely to fall inside quotes, so the file is read again by one task.
+    assert read("first\n" + "a,b,c\n" * 14 + "last") == 1
+
+
+def test_a_path_that_only_hadoop_opens(cluster, save, rows_of, tmp_path, mounted, small_tasks):
     save(FAULTY, "a")
-    save(bz2.compress(DUMP), "b.bz2")
-    save("user\tdoc\ttag\r\n1\t2\tÉ\r\n".encode("utf-16"), "c.txt")
-    spark.conf.set("spark.sql.files.maxPartitionBytes", 100_000)
-    try:
-        source = read_posts(cluster, mounted, TOLERANT)
-    finally:
-        spark.conf.unset("spark.sql.files.maxPartitionBytes")
+    save(bz2.compress(DUMP), "b[1].bz2")
+    save(("user\tdoc\ttag\r\n" + "1\t2\tÉ\r\n" * 300).encode("utf-16"), "c d.txt")
+    save("user,doc\n" + 'a,"1"\n' * 20_000, "tag=x%20y/d.csv")
+    pq.write_table(pa.table({"user": [1], "doc": [2], "tag": ["X"]}), tmp_path / "e.parquet")
+    source = read_posts(cluster, mounted, TOLERANT)
     assert Counter(collect(source.tables)) == Counter(rows_of(tmp_path, max_malformed=0.01))
     assert [reject[:2] for reject in collect(source.rejects)] == [(f"{mounted}/a", 5001)]
 
 
-def test_parquet_and_bad_files_through_hadoop(cluster, save, tmp_path, mounted):
-    pq.write_table(pa.table({"user": [1], "doc": [2], "tag": ["X"]}), tmp_path / "a.parquet")
-    source = read_posts(cluster, f"{mounted}/*.parquet", InputSettings())
-    assert collect(source.tables) == [("1", "2", "x", None)]
-    packed = bz2.compress(DUMP * 2, 1)
-    save(packed[:-20], "cut.bz2")
-    save(packed[:-200] + b"damage" + packed[-194:], "damaged.bz2")
-    for name, cause in [("gone", "no such"), ("cut.bz2", "cut off"), ("damaged.bz2", "be read")]:
-        with pytest.raises(InputError, match=cause):
+def test_tables_and_bad_files_through_hadoop(cluster, save, tmp_path, mounted, small_tasks):
+    save("", "t/user=007/_SUCCESS")
+    pq.write_table(pa.table({"doc": range(999)}), tmp_path / "t/user=007/a.parquet")
+    source = read_posts(cluster, f"{mounted}/t", InputSettings())
+    assert collect(source.tables) == [("007", str(doc), "", None) for doc in range(999)]
+    shutil.copytree(Path(__file__).parent / "cases/delta-table", tmp_path / "delta")
+    save(bz2.compress(DUMP * 2, 1)[:-500], "cut.bz2")
+    save(gzip.compress(DUMP)[:-20], "cut.gz")
+    for name, cause in [
+        ("gone", "no such"),
+        ("cut.bz2", "be read"),
+        ("cut.gz", "be read"),
+        ("delta", "[Dd]elta"),
+    ]:
+        with pytest.raises(InputError, match=f"{name}.*{cause}"):
             read_posts(cluster, f"{mounted}/{name}", InputSettings())
+
+
+def test_blocks_computed_again_hold_the_same_rows_or_fail(cluster, spark, save, tmp_path):
+    path = save(DUMP, "dump")
+    flag = tmp_path / "flag"
+    fickle = spark.range(9).mapInArrow(
+        lambda batches: (b[flag.exists() :] for b in batches), "id long"
+    )
+    sources = [
+        read_posts(cluster, source, InputSettings())
+        for source in (path, fickle.selectExpr("id as user", "id as doc"))
+    ]
+    save(DUMP[: len(LINES[0])], "dump")
+    flag.touch()
+    for source in sources:
+        source.tables.unpersist()
+        with pytest.raises(InputError, match="changed while it was being read"):
+            source.tables.collect()
+
+
+def test_a_table_in_the_catalog(cluster, spark):
+    def version(query):
+        spark.sql(query).createOrReplaceTempView("saved")
+        return input_version("table:saved", lambda: cluster)
+
+    assert version("select 1 user, 3 doc") != version("select 1 user, 2 doc, true private")
+    assert collect(read_posts(cluster, "table:saved", InputSettings()).tables) == [
+        ("1", "2", "", None, True)
+    ]
+    with pytest.raises(InputError, match=r"table:gone: .*cannot be found"):
+        read_posts(cluster, "table:gone", InputSettings())
 
 
 def test_frames_are_treated_as_files_are(cluster, spark):
@@ -91,13 +144,13 @@ def test_frames_are_treated_as_files_are(cluster, spark):
         [(7, "e\u0301", [" A", "b"], when), (8, "x", None, None), (None, "x", ["c"], None)],
         "`user.id` long, movieId string, tags array<string>, timestamp timestamp",
     )
-    source = posts_from_frame(cluster, frame, InputSettings(max_malformed=0.5))
+    source = read_posts(cluster, frame, InputSettings(max_malformed=0.5))
     assert collect(source.tables) == [
         ("7", "é", "a", when),
         ("7", "é", "b", when),
         ("8", "x", "", None),
     ]
     assert source.malformed == 1
-    assert linkouts_from_frame(cluster, frame, InputSettings()).rows == 3
-    with pytest.raises(InputError, match="DataFrame of posts: no column for tag"):
-        posts_from_frame(cluster, frame.drop("tags"), InputSettings())
+    assert read_table(cluster, frame, kinds.linkouts(InputSettings())).rows == 3
+    with pytest.raises(InputError, match="DataFrame of posts: no column for doc"):
+        read_posts(cluster, frame.drop("movieId"), InputSettings())

@@ -53,7 +53,7 @@ SAVED = {
     "title": 'Tags, by user\n"Exported today\n\n' + table(delimiter=";"),
     "sep line": "sep=;\n" + table(delimiter=";"),
     "decomposed": unicodedata.normalize("NFD", table()),
-    "other names": table([["User ID", "ITEM", "Tags", "created_at"], *CELLS]),
+    "other names": table([["User ID", "ITEM", "Keyword", "created_at"], *CELLS]),
     "reordered": table([["note", *row[::-1]] for row in (HEADER, *CELLS)]),
     "spare delimiters": table([HEADER, *([*row, "", ""] for row in CELLS)]),
     "joined exports": table([HEADER, CELLS[0], HEADER, *CELLS[1:]]),
@@ -81,9 +81,10 @@ def test_random_cells_survive_a_round_trip(read, monkeypatch, delimiter, awkward
 
     rows = [(cell(), cell(), cell()) for _ in range(1000)]
     text = table([HEADER[:3], *rows], delimiter=delimiter)
-    assert read(text) == [(*row, None) for row in rows]
+    # Some of these cells hold what looks like whole rows, so the quotes must be vouched for.
+    assert read(text, quotes="doubled") == [(*row, None) for row in rows]
     with pytest.raises(InputError, match=f"line {text.count(chr(10)) + 1}: "):
-        read(text + "short\n")
+        read(text + "short\n", quotes="doubled")
 
 
 @pytest.mark.parametrize(
@@ -125,7 +126,7 @@ def test_stray_quotes_are_text_between_tabs(read):
 
 
 def test_an_unclosed_quote_is_not_followed_for_ever(read):
-    with pytest.raises(InputError, match=r"line 2: .*past the limit"):
+    with pytest.raises(InputError, match=r"line 2: .*not closed"):
         read('user,doc,tag\n1,2,"open\n' + f"3,4,{'a' * 999}\n" * 2000)
 
 
@@ -138,21 +139,21 @@ def test_an_unclosed_quote_costs_one_row(read):
     ("content", "settings", "message"),
     [
         ("1,2,a,5\n", {}, "line 1: .*--columns user,doc,tag,time"),
-        ("user,movie,rating\n1,2,3\n", {}, "no column for tag.*--columns tag=NAME"),
+        ("user,thing,rating\n1,2,3\n", {}, "no column for doc.*--columns doc=NAME"),
         ("user,artistId,trackId,tag\n1,2,3,a\n", {}, "'artistId' and 'trackId'.*--columns"),
         ("user,doc,tag,tag\n1,2,a,b\n", {}, "could each be the tag"),
         ("user,doc,tag\n", {}, "no rows"),
         ("user,doc,tag\n1,2,a,b\n", {}, "line 2: the table has 3 fields, and this row has 4"),
         ('user,doc,tag\n1,2,"a\nb"\n1,2,"c\n', {}, "line 4: a quoted field is not closed"),
         ("user,doc,tag,note\n1,2,a,\n,,,\n,,,x\n", {}, "line 4: the user is empty"),
-        ("user,doc,tag,time\n1,2,a,45323.41\n", {}, "line 2: .*spreadsheet's day number"),
+        ("user,doc,tag,time\n1,2,a,45323.41\n", {}, "line 2: .*--time-format spreadsheet"),
         ("user,doc,tag\n1,,a\n", {}, "line 2: the doc is empty"),
         (b"user,doc,tag\n1,2,caf\xe9\n", {}, "line 2: .*--encoding"),
-        (b"user,doc,tag\n1,2,\x81\n", {"encoding": "cp1252"}, "line 2: .*0x81"),
+        (b"user,doc,tag\n1,2,\x81\n", {"encoding": "cp1252"}, "0x81.*--encoding"),
         (table().encode("utf-16-le"), {}, "--encoding"),
         (table().encode("utf-16")[:-1], {}, "cannot be read|line"),
-        ("1,2,a\n", {"columns": "user,doc,tag,time"}, "needs 4 fields"),
-        ("1,2,a\n", {"columns": "user,doc"}, "--columns user,doc: give the columns"),
+        ("1,2,a\n", {"columns": "user,doc,tag,time"}, "more columns than there are"),
+        ("1,2,a\n", {"columns": "user"}, "--columns user: give the columns"),
         ("1,2,a,b\n", {"columns": "user,doc,tag,tag"}, "names tag twice"),
         ("user,doc,tag\n1,2,a\n", {"columns": "time=when"}, "no column for time"),
         ('{"user":1,"doc":2,"tag":"a"}\n\n{"user":1,\n', {}, "line 3: not valid JSON"),
@@ -200,7 +201,7 @@ def test_times(read, spelled):
 
 
 @pytest.mark.parametrize(
-    "spelled", ["Monday", "10:30", "31/31/2006", "2006-02-04 09:36 IST", "1.13905E+09", "9" * 25]
+    "spelled", ["Monday", "10:30", "31/31/2006", "2006-02-04 09:36 IST", "9" * 25]
 )
 def test_what_is_not_a_whole_time_is_malformed(read, spelled):
     with pytest.raises(InputError, match=r"line 2: .* is not a time"):
@@ -262,7 +263,7 @@ def test_parquet_of_any_fitting_type(tmp_path, rows_of):
     [
         "007\n8\n",
         "id\n007\n8\n",
-        "id,movieId\n1,007\n2,8\n",
+        "imdbId,movieId\n1,007\n2,8\n",
         "artist,id\na,007\nb,8\n",
         "Movies\n\nmovieId;imdbId\n007;1\n8;2\n",
     ],

@@ -19,7 +19,7 @@ from tagnet_spark.corpus.sets import by_group
 from tagnet_spark.corpus.vocabulary import cut_ranges
 from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.engine.session import StartSpark
-from tagnet_spark.ingest.check import find_layouts
+from tagnet_spark.ingest.check import check_input
 from tagnet_spark.ingest.files import is_visible
 from tagnet_spark.ingest.read import read_table
 from tagnet_spark.store.lock import locked
@@ -53,7 +53,7 @@ def audit(
 ) -> AuditOutcome:
     inputs.check(settings)
     if verdicts is not None:
-        find_layouts(verdicts, verdict_table(settings))
+        check_input(verdicts, verdict_table(settings))
     elif settings.url is None and not _has_answers(out):
         raise InputError("give --verdicts, --url or both")
     with locked(out.folder, settings.wait_minutes, progress.note), start_spark() as cluster:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.location import Location
-from tagnet_spark.ingest import kinds
-from tagnet_spark.ingest.columns import DOC, Columns
+from tagnet_spark.ingest import values
+from tagnet_spark.ingest.columns import OWN_ID, Columns
 from tagnet_spark.ingest.layout import InputSpec
 from tagnet_spark.ingest.records import Records
 from tagnet_spark.ingest.settings import TableSettings
@@ -31,21 +31,21 @@ _WORDS = ["", "good", "spam"]
 
 
 def verdict_table(settings: Settings) -> InputSpec:
-    usual = {"doc": (*DOC, "id"), "verdict": ("verdict", "label", "status", "result")}
+    usual = {"doc": OWN_ID, "verdict": "verdict|label|status|result"}
     columns = Columns(usual, (), settings.verdict_columns, "--verdict-columns")
     return InputSpec("verdicts", columns, TableSettings(encoding=settings.encoding), _convert)
 
 
 def _convert(records: Records) -> pa.Table:
     def verdicts() -> pa.Array:
-        words = kinds.fold_tags(records.columns["verdict"].fill_null(""))
+        words = values.fold_tags(records.columns["verdict"].fill_null(""))
         return pc.index_in(words, pa.array(_WORDS))
 
-    kinds.require(records, "doc")
+    values.require(records, "doc")
     words = records.columns["verdict"]
     unknown = np.asarray(verdicts().is_null())
     records.reject(unknown, lambda row: f"the verdict {words[row].as_py()!r} is not good or spam")
-    return pa.table({"doc": kinds.normal_ids(records.columns["doc"]), "verdict": verdicts()})
+    return pa.table({"doc": values.normal_ids(records.columns["doc"]), "verdict": verdicts()})
 
 
 def verdicts_on(docs: pa.Array, tables: list[pa.Table], source: str) -> NDArray[np.int8]:

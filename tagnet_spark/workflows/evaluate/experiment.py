@@ -14,7 +14,8 @@ from tagnet_spark.core.progress import Progress
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.engine.session import StartSpark
-from tagnet_spark.ingest.check import check_inputs
+from tagnet_spark.ingest import kinds
+from tagnet_spark.ingest.check import check_input
 from tagnet_spark.ingest.read import read_posts
 from tagnet_spark.ingest.settings import InputSettings
 from tagnet_spark.methods.registry import load_method
@@ -46,7 +47,7 @@ def evaluate(
     if test is not None:
         if settings.hide != "random":
             raise InputError("--test and --hide both say which posts to hide: give only one")
-        check_inputs(test, None, None, _test_format(settings))
+        check_input(test, kinds.posts(_test_format(settings)))
     started = datetime.now(UTC)
     evaluation = Evaluation(Location.of(out), new_id(started))
     experiment = _Experiment(evaluation, cells, settings, progress)

@@ -1,9 +1,7 @@
 """The files that `reduce` reads: triples, labels and LIBSVM."""
 
 import re
-from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -11,18 +9,15 @@ import pyarrow.compute as pc
 
 from tagnet_spark.core.arrays import Floats, Mask
 from tagnet_spark.ingest.columns import DOC, TAG, USER, Columns, names
-from tagnet_spark.ingest.files import InputFile, reading
-from tagnet_spark.ingest.kinds import normal_ids, require
-from tagnet_spark.ingest.layout import InputSpec, Layout
-from tagnet_spark.ingest.parts import compression, decode, whole_file
-from tagnet_spark.ingest.records import Records, line_fault, printable
+from tagnet_spark.ingest.layout import InputSpec
+from tagnet_spark.ingest.records import Records
+from tagnet_spark.ingest.values import normal_ids, require
 from tagnet_spark.workflows.reduce.settings import ReduceSettings
 
-_ROW = (*names("row sample"), *USER, "id", *names("node instance"), *DOC)
-_ATTRIBUTE = (*names("attribute feature"), *names("column col variable"), *DOC, *TAG)
-_ATTRIBUTE += names("page word term")
-_VALUE = ("value", "val", "weight count rating frequency score")
-_LABEL = ("label", "class", "target", "y", "category outcome")
+_ROW = "|".join([names("row sample node instance"), USER, "id", DOC])
+_ATTRIBUTE = "|".join([names("attribute feature column col variable page word term"), DOC, TAG])
+_VALUE = "value|val|weight|count|rating|frequency|score"
+_LABEL = "label|class|target|y|category|outcome"
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _LIBSVM_LINE = re.compile(r"\s*[-+.\d][^\s,;|]*(\s+(qid|\d+):[^\s,;|]*)*\s*(#.*)?")
@@ -41,27 +36,18 @@ def labels(settings: ReduceSettings) -> InputSpec:
     """Tables of row and label."""
     usual = {"row": _ROW, "label": _LABEL}
     columns = Columns(usual, (), settings.label_columns, "--label-columns")
-    own_delimiter = settings.model_copy(update={"delimiter": None})
-    return InputSpec("labels", columns, own_delimiter, _convert_labels)
+    return InputSpec("labels", columns, settings.for_side_table(), _convert_labels)
 
 
 def libsvm(settings: ReduceSettings) -> InputSpec:
     """Tables of label, and lists of attribute and value."""
-    return InputSpec("LIBSVM data", Columns({"label": ()}), settings, _convert_libsvm)
+    return InputSpec("LIBSVM data", Columns({}), settings, _convert_libsvm, lines=True)
 
 
-def libsvm_layout(file: InputFile, settings: ReduceSettings) -> Layout | None:
-    """How to read the file, if its first line of data is LIBSVM's."""
-    with reading(file.path), file.open() as stream:
-        if stream.read_at(4, 0) == b"PAR1":
-            return None
-        text, encoding = decode(whole_file(file, 1 << 16), settings.encoding)
-        head = "".join(islice(text, 2))
-        data = (line for line in head.splitlines() if line.strip()[:1] not in ("", "#"))
-        if not _LIBSVM_LINE.fullmatch(" ".join(next(data, "").split()[:8])):
-            return None
-        recode_from = None if encoding == "utf-8" and "\n" in head else settings.encoding
-        return Layout(file, _Lines(), recode_from, compression(stream))  # type: ignore[arg-type]
+def is_libsvm(lines: list[str]) -> bool:
+    """Whether a file's first line of data is LIBSVM's."""
+    data = (line for line in lines if line.strip()[:1] not in ("", "#"))
+    return bool(_LIBSVM_LINE.fullmatch(" ".join(next(data, "").split()[:8])))
 
 
 def to_numbers(text: pa.Array, decimal: str = "point") -> Floats:
@@ -76,27 +62,6 @@ def to_numbers(text: pa.Array, decimal: str = "point") -> Floats:
         text = pc.replace_substring(pc.replace_substring(text, "true", "1"), "false", "0")
         numbers = pc.if_else(pc.match_substring_regex(text, _NUMBER), text, None).cast(pa.float64())
     return np.asarray(numbers.fill_null(np.nan))
-
-
-class _Lines:
-    """Each line that holds data, without its comment."""
-
-    def parse(self, pieces: Iterable[bytes]) -> Iterator[Records]:
-        above = 0
-        for piece in pieces:
-            raw = dict(enumerate(piece.split(b"\n")[:-1], above + 1))
-            above += len(raw)
-            faults = [fault for at, line in raw.items() if (fault := line_fault(at, line))]
-            data = {at: line.partition(b"#")[0].strip() for at, line in raw.items()}
-            data |= {fault.line: b"" for fault in faults}
-            places = [at for at, line in data.items() if line]
-            text = pa.array([data[at] for at in places], pa.string())
-            quote = partial(_quote, raw)
-            yield Records({"line": text}, np.array(places, np.intp), above, faults, quote)
-
-
-def _quote(lines: dict[int, bytes], line: int) -> str:
-    return printable(lines[line])
 
 
 def _convert_triples(settings: ReduceSettings, records: Records) -> pa.Table:
@@ -132,7 +97,9 @@ def _convert_labels(records: Records) -> pa.Table:
 
 
 def _convert_libsvm(records: Records) -> pa.Table:
-    fields = pc.ascii_split_whitespace(records.columns["line"])
+    records.drop(pc.starts_with(records.columns["line"], "#"))
+    data = pc.replace_substring_regex(records.columns["line"], r"\s*#.*", "")
+    fields = pc.ascii_split_whitespace(data)
     label, rest = pc.list_element(fields, 0), pc.list_slice(fields, 1)
     cells, lines = rest.flatten(), np.asarray(pc.list_parent_indices(rest))
     is_data: Mask = ~np.asarray(pc.starts_with(cells, "qid:"))

@@ -11,11 +11,10 @@ from tagnet_spark.core.errors import InputError
 from tagnet_spark.eca.table import RowBlock
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.engine.cluster import Cluster
-from tagnet_spark.ingest.check import find_layouts
-from tagnet_spark.ingest.files import describe_files, needs_hadoop
-from tagnet_spark.ingest.layout import Layout
+from tagnet_spark.ingest.check import check_input, first_lines
+from tagnet_spark.ingest.files import is_local
 from tagnet_spark.ingest.read import read_table
-from tagnet_spark.ingest.scan import Source, scan_files
+from tagnet_spark.ingest.scan import Source
 from tagnet_spark.workflows.reduce import formats
 from tagnet_spark.workflows.reduce.settings import ReduceSettings
 from tagnet_spark.workflows.reduce.shards import Shard, from_libsvm, from_triples
@@ -27,25 +26,21 @@ class ReduceInput:
 
     table: str
     labels: str | None
-    libsvm: list[Layout] | None
+    libsvm: bool
 
     @classmethod
     def check(cls, table: str, labels: str | None, settings: ReduceSettings) -> Self:
-        files = [] if needs_hadoop(table) else describe_files(table)
-        layouts = list(filter(None, (formats.libsvm_layout(file, settings) for file in files)))
-        if layouts and len(layouts) == len(files):
+        if is_local(table) and formats.is_libsvm(first_lines(table, settings)):
             if labels is not None:
                 raise InputError(f"{table} is LIBSVM, which has its own labels; drop --labels")
-            return cls(table, None, layouts)
-        for path, kind in ((table, formats.triples), (labels, formats.labels)):
-            if path is not None and not needs_hadoop(path):
-                find_layouts(path, kind(settings))
-        return cls(table, labels, None)
+            return cls(table, None, True)
+        check_input(table, formats.triples(settings))
+        check_input(labels, formats.labels(settings))
+        return cls(table, labels, False)
 
     def read(self, cluster: Cluster, settings: ReduceSettings) -> dict[str, Source]:
-        if self.libsvm:
-            return {"table": scan_files(cluster, self.table, self.libsvm, formats.libsvm(settings))}
-        sources = {"table": read_table(cluster, self.table, formats.triples(settings))}
+        spec = formats.libsvm if self.libsvm else formats.triples
+        sources = {"table": read_table(cluster, self.table, spec(settings))}
         if self.labels is not None:
             sources["labels"] = read_table(cluster, self.labels, formats.labels(settings))
         return sources
