@@ -23,6 +23,7 @@ LOCAL_SETTINGS = {
     "spark.ui.showConsoleProgress": "false",
     "spark.sql.ui.explainMode": "simple",
     "spark.sql.maxPlanStringLength": "1024",
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.sql.artifact.isolation.enabled": "false",
     # Nothing crosses a network, so compressing would only cost time.
     "spark.shuffle.compress": "false",
@@ -45,6 +46,8 @@ LOCAL_SETTINGS = {
 SQL_SETTINGS = {
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    "spark.sql.analyzer.singlePassResolver.enabledTentatively": "false",
     "spark.sql.constraintPropagation.enabled": "false",
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
     "spark.sql.execution.arrow.maxBytesPerBatch": str(1 << 22),

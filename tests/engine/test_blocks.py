@@ -1,4 +1,6 @@
 import random
+import re
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -32,7 +34,10 @@ def test_an_exchange_keeps_the_order_of_sources_and_reaches_empty_shards(cluster
     )
 
 
-def test_persisted_blocks_are_computed_once_whatever_is_made_of_them(cluster, tmp_path):
+@pytest.mark.parametrize("is_local", [True, False])
+def test_persisted_blocks_are_computed_once_whatever_is_made_of_them(cluster, tmp_path, is_local):
+    cluster.is_local = is_local
+
     def compute(n):
         with (tmp_path / "calls").open("a") as calls:
             calls.write("x")
@@ -76,8 +81,17 @@ def test_jobs_are_named_and_the_session_is_left_as_it_was(spark):
         return TaskContext.get().getLocalProperty("spark.job.description")
 
     with Cluster(spark) as cluster, cluster.progress.stage("count"):
+        cluster.is_local = False  # so that it caches, as on a cluster
         kept = Blocks.of(cluster, [1]).map(description).persist()
         assert kept.collect() == ["tagnet: count"]
         assert kept._cache.storageLevel.useDisk
     assert not kept._cache.storageLevel.useDisk
     assert spark.sparkContext.getLocalProperty("spark.job.description") is None
+
+
+def test_no_private_spark_name_or_rdd_is_used():
+    private = re.compile(
+        r"\._(jvm|jsc|jrdd|jdf|jsparkSession|sc|gateway)\b|\.rdd\b(?!\.compress)|import .*\bRDD\b"
+    )
+    sources = Path(cells.__file__).parents[1].rglob("*.py")
+    assert [path.name for path in sources if private.search(path.read_text())] == []

@@ -86,7 +86,7 @@ def neighbour_blocks(
     def ask_names(block: _Joined) -> list[tuple[Codes, ...]]:
         return bounds.positions(Rows.concat([block.owners.rows, block.owners.private]))
 
-    candidates = corpus.rows.map(lambda rows: index_candidates(level.holdings(rows)))
+    candidates = corpus.rows.map(lambda rows: index_candidates(level.holdings(rows), k))
     joined = _owners(corpora, wanted).stream_cross_join(candidates, partial(_join, level, k))
     numbered = joined.map_shards(lambda shard, blocks: ((shard, block) for block in blocks))
     fetched = lookup(numbered, lambda pair: ask_rows(*pair), corpus.rows, tagged_rows).map(gather)

@@ -44,6 +44,6 @@ def cosine_join(
 ) -> Blocks[Neighbours]:
     """Both sides are sharded. A task holds its block of targets and one of candidates at a time."""
     return targets.stream_cross_join(
-        (candidates.map(index_candidates)),
+        candidates.map(lambda block: index_candidates(block, k)),
         lambda block, others: [Neighbours(block.keys, nearest(block, others, k))],
     )

@@ -37,7 +37,7 @@ def vicinity_of(triples, k, wanted=None):
     user, tag, doc = np.array(triples, dtype=np.int32).reshape(-1, 3).T
     rows = Rows(user, tag, doc, np.zeros(len(user), dtype=np.int64)).canonical()
     users = by_user(rows)
-    near = nearest(users, [index_candidates(users)], k)
+    near = nearest(users, [index_candidates(users, k)], k)
     near = near._replace(ids=find(users.keys, near.ids))
     ids = pa.array([f"id{code}" for code in range(100)])
     return NeighbourBlock(

@@ -4,6 +4,7 @@ import pytest
 from tagnet_spark.core.arrays import find, unpack
 from tagnet_spark.corpus.sets import by_group, by_user, libraries
 from tagnet_spark.methods import lists
+from tagnet_spark.methods.neighbours import cosine
 from tagnet_spark.methods.neighbours.cosine import index_candidates, nearest
 from tests import oracle
 from tests.corpora import assert_same_lists, coded_rows, triples_of
@@ -29,7 +30,7 @@ def as_dict(keys, ranked, name=np.ndarray.tolist):
 
 def make_lists(rows, method, k, top):
     held = LEVELS[method](rows)
-    near = nearest(held, [index_candidates(held)], k)
+    near = nearest(held, [index_candidates(held, k)], k)
     chosen = near._replace(ids=find(held.keys, near.ids))
     batches = lists.vote(held.keys, chosen, held.docs, libraries(rows), top)
     return {key: docs for batch in batches for key, docs in as_dict(*batch).items() if docs}
@@ -42,7 +43,7 @@ def test_neighbours_equal_the_oracle_for_any_blocks_in_any_order(method, seed, b
     held = LEVELS[method](rows)
     cuts = np.array_split(np.arange(len(held.keys)), blocks)[::-1]
 
-    near = nearest(held, (index_candidates(held.take(cut)) for cut in cuts), k)
+    near = nearest(held, (index_candidates(held.take(cut), k) for cut in cuts), k)
 
     expected = oracle.nearest(oracle.holdings(triples_of(rows.tagged()), method), k)
     assert as_dict(held.keys, near, keys_of) == expected
@@ -55,6 +56,26 @@ def test_lists_equal_the_oracle(method, seed, top, batch, monkeypatch):
     rows = random_rows(seed)
     expected = oracle.lists(triples_of(rows.tagged()), triples_of(rows), method, 6, top)
     assert_same_lists(make_lists(rows, method, 6, top), expected)
+
+
+@pytest.mark.parametrize("method", LEVELS)
+@pytest.mark.parametrize("seed", range(8))
+def test_hubs_change_no_neighbour(method, seed, monkeypatch):
+    monkeypatch.setattr(cosine, "HUB_FACTOR", 1)
+    monkeypatch.setattr(cosine, "MOST_HUBS", 1 + seed % 4)
+    rng, k = np.random.default_rng(seed), 1 + seed % 3
+    users, docs, tags = rng.integers(80, size=700), rng.zipf(1.5, 700), rng.integers(3, size=700)
+    rows = coded_rows(zip(users, docs % 90, tags, strict=True))
+    held = LEVELS[method](rows)
+    index = index_candidates(held, k)
+    assert index.unlisted_hubs.any()
+    expected = oracle.nearest(oracle.holdings(triples_of(rows), method), k)
+    assert as_dict(held.keys, nearest(held, [index], k), keys_of) == expected
+
+
+def test_a_document_that_everyone_holds_lists_only_a_few():
+    held = by_group(coded_rows((u, doc, 0) for u in range(5000) for doc in (0, 1 + u // 2)))
+    assert index_candidates(held, 12).holders.sizes().max() == 13
 
 
 def test_a_short_list_is_a_prefix_of_a_long_one():
@@ -76,7 +97,7 @@ def test_one_document_in_50_000_groups_and_one_user_with_60_000_rows():
     held = by_group(coded_rows(popular + heavy))
     targets = held.take(np.array([0, 777, 50_000]))
 
-    near = as_dict(targets.keys, nearest(targets, [index_candidates(held)], 2), keys_of)
+    near = as_dict(targets.keys, nearest(targets, [index_candidates(held, 2)], 2), keys_of)
 
     assert near[0, 0] == [((1, 0), 1.0), ((2, 0), 0.5)]
     assert near[777, 0] == [((776, 0), 1.0), ((0, 0), 0.5)]
