@@ -36,7 +36,8 @@ def main(arguments: Namespace, terminal: Terminal) -> None:
     from tagnet_spark.workflows.audit.job import audit
     from tagnet_spark.workflows.sources import Inputs
 
-    inputs, out = Inputs(arguments.posts, arguments.linkouts), AuditFolder(arguments.out)
+    inputs = Inputs(arguments.posts, arguments.linkouts)
+    out = AuditFolder(terminal.locate(arguments.out, settings))
     summary, problem, failure = audit(
         lambda: terminal.spark(settings), inputs, arguments.verdicts, out, settings, terminal
     )

@@ -4,6 +4,7 @@ import sys
 import traceback
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from contextlib import closing
 from importlib import import_module
 from typing import NoReturn
 
@@ -55,7 +56,8 @@ def _run(arguments: Namespace) -> int:
     from tagnet_spark.cli.terminal import Terminal
 
     try:
-        arguments.main(arguments, Terminal(verbose=arguments.verbose))
+        with closing(Terminal(verbose=arguments.verbose)) as terminal:
+            arguments.main(arguments, terminal)
     except InputError as error:
         return _fail(2, str(error))
     except Exception as error:

@@ -41,7 +41,8 @@ def main(arguments: Namespace, terminal: Terminal) -> None:
     from tagnet_spark.workflows.reduce.job import Paths, reduce
 
     paths = Paths(*(getattr(arguments, name) for name in Paths._fields))
-    _summarise(reduce(lambda: terminal.spark(settings), paths, settings, terminal), terminal)
+    out = terminal.locate(paths.out, settings)
+    _summarise(reduce(lambda: terminal.spark(settings), paths, out, settings, terminal), terminal)
 
 
 def _summarise(reduced: "Reduced", terminal: Terminal) -> None:

@@ -34,6 +34,7 @@ def publish(inputs: "Inputs", out: str, settings: Settings, terminal: Terminal) 
     from tagnet_spark.store.runs import Runs
     from tagnet_spark.workflows import run as pipeline
 
-    run = pipeline.run(lambda: terminal.spark(settings), inputs, Runs.at(out), settings, terminal)
+    runs = Runs(terminal.locate(out, settings))
+    run = pipeline.run(lambda: terminal.spark(settings), inputs, runs, settings, terminal)
     terminal.summarise(run)
     return run

@@ -1,8 +1,9 @@
 """What a person sees while a job runs, and after it."""
 
+import os
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -18,6 +19,7 @@ from tagnet_spark.engine.settings import EngineSettings
 from tagnet_spark.store.manifest import STAGE_TITLES, CleaningStage, Counts
 
 if TYPE_CHECKING:
+    from tagnet_spark.core.location import Location
     from tagnet_spark.engine.cluster import Cluster
     from tagnet_spark.store.runs import Run
 
@@ -32,19 +34,35 @@ class Terminal(Progress):
         self.verbose = verbose
         self.console = Console(markup=False, emoji=False, highlight=False)
         self._cluster: Cluster | None = None
+        self._running = ExitStack()
+
+    def close(self) -> None:
+        self._running.close()
 
     def note(self, message: str) -> None:
         self.console.print(printable(message), soft_wrap=True)
 
-    @contextmanager
-    def spark(self, settings: EngineSettings) -> Iterator["Cluster"]:
-        with ExitStack() as running:
+    def spark(self, settings: EngineSettings) -> AbstractContextManager["Cluster"]:
+        """The command's one session, which starts on first use and lasts until `close`."""
+        if self._cluster is None:
             with self.stage("start Spark"):
                 from tagnet_spark.engine.session import start_spark
 
-                cluster = running.enter_context(start_spark(settings, self, verbose=self.verbose))
-            self._cluster = cluster
-            yield cluster
+                session = start_spark(settings, self, verbose=self.verbose)
+                self._cluster = self._running.enter_context(session)
+        return nullcontext(self._cluster)
+
+    def locate(self, address: str, settings: EngineSettings) -> "Location":
+        """A folder that a job works in. A remote one has the session's mounts and credentials.
+
+        A submitted job starts Spark at once, since YARN fails an application that never does.
+        """
+        from tagnet_spark.core.location import Location, is_remote
+
+        if not is_remote(address) and "PYSPARK_GATEWAY_PORT" not in os.environ:
+            return Location.of(address)
+        with self.spark(settings) as cluster:
+            return Location.of(address, cluster.spark.conf.getAll)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:

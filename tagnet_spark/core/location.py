@@ -48,7 +48,7 @@ class Location:
 
     @classmethod
     def of(cls, address: str | os.PathLike[str], session: Mapping[str, str] = {}) -> Self:
-        """`session` has the settings of a Spark session, whose mounts and credentials then apply."""
+        """Given a Spark session's settings, its mounts and credentials apply."""
         text = os.fspath(address)
         if not (remote := _REMOTE.fullmatch(text)):
             local = re.sub(r"^file:(//[^/]*)?(?=/)", "", text)

@@ -7,40 +7,63 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.location import Location
 from tagnet_spark.engine.blocks import Blocks
+from tagnet_spark.engine.cluster import Cluster
+from tagnet_spark.store.checksums import Checksum, checksum, files_under, save_checksums
+from tagnet_spark.store.tables import footer_checksum
 
 Tally = Callable[[pa.Table], Mapping[str, int]]
 
 
-def count_rows(table: pa.Table) -> Mapping[str, int]:
-    return {"rows": table.num_rows}
-
-
 def write_parts(
-    tables: Blocks[pa.Table], folder: Location, tally: Tally = count_rows
+    tables: Blocks[pa.Table],
+    folder: Location,
+    tally: Tally = lambda table: {},
+    schema: pa.Schema | None = None,
 ) -> Counter[str]:
-    """Replace a folder in an unpublished run with one file per partition; sum the tallies."""
+    """Replace a table in a draft, with a file for each shard and a row group for each block.
 
-    def write(partition: int, tables: Iterable[pa.Table]) -> Iterator[Counter[str]]:
-        totals = Counter[str]()
-        stream = iter(tables)
-        if (first := next(stream, None)) is not None:
-            part = folder / f"part-{partition:05d}.parquet"
-            with part.create() as file, _writer(file, first.schema) as writer:
-                for table in chain([first], stream):
-                    writer.write_table(table, row_group_size=max(1, table.num_rows))
-                    totals.update(tally(table))
-        yield totals
+    Returns its number of `rows` and the sums of the tallies. If there is no block, `schema` gives
+    the columns of an empty file, since readers need one.
+    """
+
+    def write(shard: int, own: Iterator[pa.Table]) -> Iterator[tuple[str, Checksum, Counter[str]]]:
+        if (first := next(own, None)) is not None:
+            yield _write_part(folder, shard, first.schema, chain([first], own), tally)
 
     folder.delete()
-    return sum(tables.map_shards(write).collect(), Counter())
+    written = tables.map_shards(write).collect()
+    if schema is not None and not written:
+        written = [_write_part(folder, 0, schema, [], tally)]
+    seen = {child.name for child in folder.children()}
+    if unseen := [name for name, _, _ in written if name not in seen]:
+        raise InputError(
+            f"{folder / unseen[0]}: an executor wrote this file, but the driver cannot see it; "
+            "--out must be a place that every machine shares"
+        )
+    save_checksums(folder, {name: found for name, found, _ in written})
+    return sum((totals for _, _, totals in written), Counter())
 
 
-def write_empty(schema: pa.Schema, folder: Location) -> None:
-    """Readers need one file, to learn the columns from."""
-    with (folder / "part-00000.parquet").create() as file:
-        _writer(file, schema).close()
+def checksum_folder(cluster: Cluster, folder: Location) -> None:
+    """Record what a folder of other files holds. The executors share the reading."""
+    names = files_under(folder)
+    files = Blocks.of(cluster, [folder / name for name in names], min(cluster.cores, len(names)))
+    save_checksums(folder, dict(zip(names, files.map(checksum).collect(), strict=True)))
+
+
+def _write_part(
+    folder: Location, shard: int, schema: pa.Schema, tables: Iterable[pa.Table], tally: Tally
+) -> tuple[str, Checksum, Counter[str]]:
+    part, totals = folder / f"part-{shard:05d}.parquet", Counter[str]()
+    with part.create() as file, _writer(file, schema) as writer:
+        for table in tables:
+            writer.write_table(table, row_group_size=max(1, table.num_rows))
+            totals.update({**tally(table), "rows": table.num_rows})
+    with part.open() as file:
+        return part.name, footer_checksum(file, totals["rows"]), totals
 
 
 def _writer(file: pa.NativeFile, schema: pa.Schema) -> pq.ParquetWriter:
@@ -51,7 +74,8 @@ def _writer(file: pa.NativeFile, schema: pa.Schema) -> pq.ParquetWriter:
         schema,
         use_dictionary=[*coded, "rank"],
         dictionary_pagesize_limit=1 << 26,
-        write_statistics=["user"],
+        write_statistics=schema.names[:1],
         write_batch_size=1 << 16,
+        write_page_checksum=True,
         store_schema=False,
     )

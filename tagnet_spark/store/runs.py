@@ -29,8 +29,6 @@ class Run:
         self.checkpoint = folder / "checkpoint"
         self.clean = folder / "clean"
         self.recommendations = folder / "recommendations"
-        self.links = folder / "links"
-        self.titles = folder / "titles"
         self.history = folder / "history"
         self.malformed = folder / "malformed"
         self.model = folder / "model"
@@ -49,7 +47,7 @@ class Run:
         raise InputError(f"{self.folder}: written by a newer tagnet; upgrade to read it")
 
     def intact_manifest(self) -> Manifest | None:
-        with suppress(DamageError):
+        with suppress(InputError):
             return self.manifest()
         return None
 
@@ -141,13 +139,15 @@ class Runs:
 
     def begin(
         self, command: Command, settings: dict[str, Any], fingerprint: str | None = None
-    ) -> tuple[Run, Manifest]:
-        """The next run's name and the start of its manifest. Nothing is written yet."""
+    ) -> tuple[Location, Manifest]:
+        """The next run's folder and the start of its manifest. Nothing is written yet."""
         started, latest = datetime.now(UTC), self.latest()
-        run = Run(self.folder / "runs" / new_id(started))
-        run.marker.write_bytes(b"")
-        return run, Manifest(
-            id=run.id,
+        if latest:
+            with suppress(DamageError):
+                latest.manifest()  # refuses a folder that a newer tagnet publishes in
+        folder = self.folder / "runs" / new_id(started)
+        return folder, Manifest(
+            id=folder.name,
             command=command,
             tagnet_version=version("tagnet-spark"),
             started=started,
@@ -156,9 +156,8 @@ class Runs:
             settings=settings,
         )
 
-    def publish(self, draft: Draft | Run) -> None:
+    def publish(self, draft: Draft) -> None:
         run = Run(draft.folder)
-        draft = draft if isinstance(draft, Draft) else Draft(run.folder)
         run.verify_tables()
         draft.confirm_lock()
         run.checkpoint.delete()

@@ -86,7 +86,7 @@ class Part:
                 yield file
         except FileNotFoundError as error:
             raise DamageError.of(self.file, "no such file") from error
-        except (OSError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        except (OSError, UnicodeError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             raise DamageError.of(self.file, error) from error
 
 

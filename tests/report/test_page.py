@@ -3,9 +3,10 @@ import json
 import pytest
 
 from tagnet_spark.corpus.names import LIST_SCHEMA
+from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.report.page import write_run_report
 from tagnet_spark.report.previous import previous_manifest
-from tagnet_spark.store.parquet import write_empty
+from tagnet_spark.store.parquet import write_parts
 from tagnet_spark.store.runs import Runs
 from tests.corpora import latest, manifest_of, random_posts, write_linkouts, write_posts
 
@@ -53,7 +54,7 @@ def test_an_evaluations_report_compares_the_methods(tagnet, inputs, tmp_path, br
             assert f"{result['metrics']['map_at']['mean']:.4f}" in view["text"]
 
 
-def test_damaged_and_empty_runs(tagnet, inputs, tmp_path):
+def test_damaged_and_empty_runs(tagnet, cluster, inputs, tmp_path):
     out, runs = tmp_path / "out", Runs.at(str(tmp_path / "out"))
     assert tagnet("run", *inputs, "--method", "tag").status == 0
     manifest, file = manifest_of(out), latest(out) / "manifest.json"
@@ -66,10 +67,9 @@ def test_damaged_and_empty_runs(tagnet, inputs, tmp_path):
     assert "All interests" in report.read_text()
 
     run = runs.published()
-    write_empty(LIST_SCHEMA, run.clean)
-    (run.clean / "part-00001.parquet").delete()
+    write_parts(Blocks.of(cluster, []), run.clean, schema=LIST_SCHEMA)
     write_run_report(run, run.manifest(), run.manifest())
     assert "A neighbourhood" not in report.read_text()
-    run.recommendations.delete()
+    write_parts(Blocks.of(cluster, []), run.recommendations, schema=LIST_SCHEMA)
     write_run_report(run, run.manifest(), None)
     assert "made no lists" in report.read_text()

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 from tagnet_spark.corpus.names import LIST_SCHEMA
 from tagnet_spark.store.manifest import Input, Output
 from tagnet_spark.store.publishing import drafting
-from tagnet_spark.store.runs import Runs
+from tagnet_spark.store.runs import Run, Runs
 
 FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1"]
 TEXTS = ["007", "null", 'a "b", c', "a=b\n=c", "back\\slash", "\x01é\u2028😀", ""]
@@ -27,7 +27,8 @@ ROWS = [
 def publish(folder, rows, posts="posts.csv", name_neighbours=True, **tables):
     """Returns the run's folder."""
     runs = Runs.at(str(folder))
-    run, manifest = runs.begin("run", {"name_neighbours": name_neighbours, "top": 20})
+    place, manifest = runs.begin("run", {"name_neighbours": name_neighbours, "top": 20})
+    run = Run(place)
     manifest.output = Output(suggestions=len(rows))
     manifest.inputs["posts"] = Input(path=str(posts), rows=1, malformed=0)
     lists = pa.Table.from_pylist(rows, SCHEMA) if isinstance(rows, list) else rows

@@ -5,6 +5,7 @@ An archive is never made again: a change of format adds another, and a migration
 
 import json
 import tarfile
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +13,32 @@ import pyarrow.parquet as pq
 import pytest
 from sklearn.datasets import load_svmlight_file
 
+<<<<<<< Updated upstream
 from tagnet_spark import ECA, InputError, Suggester
 from tests.corpora import latest, manifest_of, published, published_lists
+=======
+from tagnet_spark import ECA, Suggester
+from tagnet_spark.store.summary import Summary
+from tests.corpora import manifest_of, published, published_lists
+>>>>>>> Stashed changes
 
 
-@pytest.fixture(params=[1])
-def stored(request, tmp_path):
-    with tarfile.open(Path(__file__).parent / "formats" / f"{request.param}.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    return tmp_path
+def unpack(name, folder):
+    with tarfile.open(Path(__file__).parent / "formats" / f"{name}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture
+def stored(tmp_path):
+    """A ranker's run and a reduction."""
+    return unpack("1", tmp_path)
+
+
+@pytest.fixture
+def site(tmp_path):
+    """An audit, an evaluation and two nightly runs."""
+    return unpack("1-nightly", tmp_path)
 
 
 def test_the_model_is_migrated_once_and_gives_much_the_same_lists(stored, monkeypatch):
@@ -49,6 +67,7 @@ def test_the_run_is_shown_exported_followed_and_rolled_back_to(stored, tagnet):
     out, rows = stored / "out", published(stored / "out")
     shown = tagnet("show", out, "--user", rows[0]["user"], "--tag", rows[0]["tag"] or "ml").out
     assert "https://doi.org/10.5555/" in shown
+    assert ("because of" in shown, "user ü" in shown.partition("\n")[2]) == (True, False)
     assert tagnet("export", out, "--to", stored / "lists.jsonl").status == 0
     lines = (stored / "lists.jsonl").read_text(encoding="utf-8").splitlines()
     assert list(map(json.loads, lines)) == [
@@ -67,3 +86,22 @@ def test_the_eca_model_still_gives_the_reduced_table(stored):
     expected = pq.read_table(reduced).to_pandas().drop(columns=["row", "label"])
     values, _ = load_svmlight_file(stored / "table.svm")
     np.testing.assert_allclose(ECA.load(stored / "out").transform(values), expected, atol=1e-9)
+
+
+def test_nightly_goes_on_with_the_old_audit_and_knows_what_is_not_new(site, tagnet):
+    out, old = site / "nights", published(site / "nights")
+    (site / "dumps" / "2013-01-02").rename(site / "dumps" / "2013-01-03")
+    flags = ("--method", "tag", "--top", 5, "--audit", site / "audit", "--keep", 1)
+    assert tagnet("nightly", "--dumps", site / "dumps", "--out", out, *flags).status == 0
+    unchanged = {"new": False, "first_suggested": date(2013, 1, 2)}
+    assert published(out) == [row | unchanged for row in old]
+    assert [run.name for run in (out / "runs").iterdir()] == [manifest_of(out)["id"]]
+
+
+def test_the_evaluation_still_opens(site):
+    folder = site / "nights" / "evaluations"
+    folder /= json.loads((folder / "latest.json").read_text())["evaluation"]
+    [result] = Summary.model_validate_json((folder / "summary.json").read_text()).results
+    targets = pq.read_table(folder / "targets")
+    assert (result.method, result.count) == ("tag", len(targets))
+    assert result.metrics["recall"].mean == pytest.approx(np.mean(targets["recall"]))

@@ -1,39 +1,19 @@
 import pytest
 
+from tagnet_spark.cli.main import main
 from tagnet_spark.core.errors import InputError
-from tagnet_spark.core.location import Location
+from tagnet_spark.store.publishing import drafting
 from tagnet_spark.store.runs import Runs
-
-
-@pytest.mark.parametrize("prefix", ["", "file:", "file://"])
-def test_local_paths_are_taken_literally(tmp_path, prefix):
-    path = tmp_path / "a b%20#?" / "x.json"
-    Location.of(f"{prefix}{path}").write_json([1])
-    assert path.read_text().split() == ["[", "1", "]"]
-
-
-def test_a_failed_write_leaves_the_earlier_file(tmp_path):
-    file = Location.of(tmp_path / "x")
-    file.write_bytes(b"whole")
-
-    def fail_halfway():
-        with file.create() as stream:
-            stream.write(b"half")
-            raise OSError("full")
-
-    with pytest.raises(OSError, match="full"):
-        fail_halfway()
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"whole"]
+from tests.corpora import latest
+from tests.store.stored import ROWS, publish
 
 
 def test_a_run_that_died_just_after_publishing_is_whole(tmp_path):
-    runs = Runs.at(str(tmp_path))
-    (run, manifest), (dead, _) = runs.begin("run", {}), runs.begin("run", {})
-    run.manifest_file.write_json(manifest.model_dump(mode="json"))
-    runs.pointer.write_json({"run": f"runs/{run.id}"})
-
-    assert [found.id for found in runs.unfinished()] == [dead.id]
-    assert [found.id for found in runs.finished()] == [run.id]
+    runs, run = Runs.at(str(tmp_path)), publish(tmp_path, ROWS)
+    (run / "unfinished.json").touch()
+    with drafting(runs.begin("run", {})[0]) as dead:
+        assert [found.folder for found in runs.unfinished()] == [dead.folder]
+    assert [found.id for found in runs.finished()] == [run.name]
 
 
 @pytest.mark.parametrize("content", [b"", b"[]", b'{"run": 3}', b'{"run": "runs/../.."}'])
@@ -44,7 +24,19 @@ def test_a_damaged_pointer_is_named(tmp_path, content):
 
 
 def test_a_later_format_is_refused(tmp_path):
-    run, _ = Runs.at(str(tmp_path)).begin("run", {})
-    run.manifest_file.write_json({"format_version": 99})
+    (publish(tmp_path, ROWS) / "manifest.json").write_text('{"format_version": 99}')
+    runs = Runs.at(str(tmp_path))
     with pytest.raises(InputError, match="newer tagnet"):
-        run.manifest()
+        runs.published().manifest()
+    with pytest.raises(InputError, match="newer tagnet"):
+        runs.begin("run", {})
+
+
+@pytest.mark.parametrize("damaged", ["manifest.json", "recommendations/part-2.parquet"])
+def test_a_damaged_run_is_rolled_back_from_and_never_to(tmp_path, capsys, damaged):
+    good, bad = publish(tmp_path, ROWS), publish(tmp_path, ROWS)
+    (bad / damaged).write_text("{")
+    assert main(["rollback", str(tmp_path)]) == 0
+    assert main(["rollback", str(tmp_path), "--to", bad.name]) == 2
+    assert f"{bad / damaged}: missing or damaged" in capsys.readouterr().err
+    assert latest(tmp_path) == good

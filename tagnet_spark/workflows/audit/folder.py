@@ -1,11 +1,11 @@
 """An audit's folder: the answers so far, and the result that `run` and `nightly` apply."""
 
 import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 from pydantic import BaseModel
 
 from tagnet_spark.core.errors import InputError
@@ -13,6 +13,8 @@ from tagnet_spark.core.location import Location
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.store.manifest import Counts
+from tagnet_spark.store.publishing import Draft
+from tagnet_spark.store.tables import Part, StoredTable
 
 _RESULT = r"^result-\d{8}T\d{12}Z$"
 _APPLIED = ("good_documents", "spammers")
@@ -44,10 +46,9 @@ class Findings(NamedTuple):
 
 
 class AuditFolder:
-    def __init__(self, address: str) -> None:
-        self.folder = Location.of(address)
+    def __init__(self, folder: Location) -> None:
+        self.folder = folder
         self.pointer = self.folder / "audit.json"
-        # The underscore keeps a running audit's answers out of the nightly fingerprint.
         self.journal = self.folder / "_lookups"
 
     def summary(self) -> AuditSummary:
@@ -61,26 +62,27 @@ class AuditFolder:
     def result(self) -> Location:
         return self.folder / self.summary().result
 
-    def parts(self, table: str) -> list[Location]:
-        folder = self.result() / table
-        if parts := [part for part in folder.children() if part.name.startswith("part-")]:
-            return parts
-        raise InputError(f"{folder}: missing; run `tagnet audit` again")
+    def parts(self, name: str) -> list[Part]:
+        table = StoredTable(self.result() / name)
+        if not table.parts:
+            raise InputError(f"{table.folder}: missing; run `tagnet audit` again")
+        table.count()
+        return table.parts
 
     def check(self) -> None:
         for table in _APPLIED:
             self.parts(table)
 
     def findings(self, cluster: Cluster) -> Findings:
-        ids = (Blocks.of(cluster, self.parts(table)).map(_read_ids) for table in _APPLIED)
+        ids = (Blocks.of(cluster, self.parts(table)).flat_map(_read_ids) for table in _APPLIED)
         return Findings(str(self.result()), *ids)
 
     def new_result(self) -> Location:
         return self.folder / f"result-{stamp()}"
 
-    def publish(self, summary: AuditSummary) -> None:
+    def publish(self, draft: Draft, summary: AuditSummary) -> None:
         """The result before this one stays, since a run may be reading it."""
-        self.pointer.write_json(summary.model_dump())
+        draft.publish(self.pointer, summary.model_dump())
         results = [child for child in self.folder.children() if re.match(_RESULT, child.name)]
         for old in [result for result in results if result.name != summary.result][:-1]:
             old.delete()
@@ -90,9 +92,5 @@ def stamp() -> str:
     return datetime.now(UTC).strftime("%Y%m%dT%H%M%S%fZ")
 
 
-def _read_ids(part: Location) -> pa.Array:
-    try:
-        with part.open() as file:
-            return pq.read_table(file).column(0).combine_chunks()
-    except (OSError, pa.ArrowInvalid) as error:
-        raise InputError(f"{part}: damaged; run `tagnet audit` again") from error
+def _read_ids(part: Part) -> Iterator[pa.Array]:
+    return (table[0].cast(pa.string()).combine_chunks() for table in part.read())

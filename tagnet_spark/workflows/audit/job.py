@@ -24,6 +24,7 @@ from tagnet_spark.ingest.files import is_visible
 from tagnet_spark.ingest.read import read_table
 from tagnet_spark.store.lock import locked
 from tagnet_spark.store.parquet import write_parts
+from tagnet_spark.store.publishing import drafting
 from tagnet_spark.workflows.audit.client import SiteClient
 from tagnet_spark.workflows.audit.controls import Controls
 from tagnet_spark.workflows.audit.folder import AuditFolder, AuditSummary
@@ -56,7 +57,7 @@ def audit(
         check_input(verdicts, verdict_table(settings))
     elif settings.url is None and not _has_answers(out):
         raise InputError("give --verdicts, --url or both")
-    with locked(out.folder, settings.wait_minutes, progress.note), start_spark() as cluster:
+    with locked(out.folder, settings.wait_minutes, progress.note) as lock, start_spark() as cluster:
         with progress.stage("read"):
             sources = inputs.read(cluster, settings)
         with progress.stage("apply known verdicts"):
@@ -71,9 +72,9 @@ def audit(
                 except SiteFailure as error:
                     failure = error
             problem = site.problem
-        with progress.stage("write the result"):
-            summary = _save(inquiry, marked, out.new_result())
-            out.publish(summary)
+        with progress.stage("write the result"), drafting(out.new_result(), lock) as draft:
+            summary = _save(inquiry, marked, draft.folder)
+            out.publish(draft, summary)
     return AuditOutcome(summary, problem, failure)
 
 

@@ -12,6 +12,15 @@ from tagnet_spark.corpus.names import Names
 from tagnet_spark.corpus.rows import Rows
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.engine.cluster import Cluster
+from tagnet_spark.store.checksums import (
+    Checksum,
+    DamageError,
+    checksum,
+    save_checksums,
+    verify_files,
+)
+
+_ARRAYS = "arrays"
 
 
 def save_corpora(corpora: Corpora, folder: Location) -> None:
@@ -22,7 +31,10 @@ def save_corpora(corpora: Corpora, folder: Location) -> None:
         "vocabulary": pruned.vocabulary,
     }
     given = {name: blocks for name, blocks in parts.items() if blocks is not None}
-    Blocks.union([_saved(blocks, folder / name) for name, blocks in given.items()]).collect()
+    written = Blocks.union(
+        [_saved(blocks, folder / _ARRAYS, name) for name, blocks in given.items()]
+    )
+    save_checksums(folder / _ARRAYS, dict(written.collect()))
     (folder / "layout.json").write_json(
         {
             "shards": {name: blocks.shards for name, blocks in given.items()},
@@ -33,11 +45,17 @@ def save_corpora(corpora: Corpora, folder: Location) -> None:
 
 
 def load_corpora(cluster: Cluster, folder: Location) -> Corpora:
-    layout = (folder / "layout.json").read_json()
+    verify_files(folder / _ARRAYS)
+    try:
+        layout = (folder / "layout.json").read_json()
+    except (FileNotFoundError, ValueError) as error:
+        raise DamageError.of(folder / "layout.json", error) from error
 
     def load(name: str, shards: int) -> Blocks[Any]:
         build = _BUILDERS.get(name, _rows)
-        files = Blocks.of(cluster, [folder / name / str(shard) for shard in range(shards)])
+        files = Blocks.of(
+            cluster, [folder / _ARRAYS / f"{name}-{shard}" for shard in range(shards)]
+        )
         return files.map(lambda file: build(_read_arrays(file))).persist()
 
     parts = {name: load(name, shards) for name, shards in layout["shards"].items()}
@@ -59,16 +77,17 @@ _BUILDERS: dict[str, Callable[[list[pa.Array]], Any]] = {
 }
 
 
-def _saved(blocks: Blocks[Any], folder: Location) -> Blocks[None]:
-    def write(shard: int, own: Iterable[Any]) -> list[None]:
+def _saved(blocks: Blocks[Any], folder: Location, name: str) -> Blocks[tuple[str, Checksum]]:
+    def write(shard: int, own: Iterable[Any]) -> list[tuple[str, Checksum]]:
         [block] = own
         arrays = vars(block).values() if isinstance(block, Rows) else block
         # Each array is the one cell of a list column, since their lengths may differ.
         cells = [pa.LargeListArray.from_arrays([0, len(array)], array) for array in arrays]
         table = pa.table(cells, names=[str(index) for index in range(len(cells))])
-        with (folder / str(shard)).create() as file, pa.ipc.new_file(file, table.schema) as writer:
+        file = folder / f"{name}-{shard}"
+        with file.create() as stream, pa.ipc.new_file(stream, table.schema) as writer:
             writer.write_table(table)
-        return []
+        return [(file.name, checksum(file))]
 
     return blocks.map_shards(write)
 

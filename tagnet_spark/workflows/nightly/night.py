@@ -1,117 +1,123 @@
 """The pipeline for an unattended run: guarded, resumable, and a no-op when nothing has changed."""
 
-import hashlib
-import json
-from contextlib import suppress
-from importlib.metadata import version
+from collections.abc import Callable, Sequence
+from datetime import date, timedelta
+from functools import partial
+from typing import NamedTuple
 
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.progress import Progress
+from tagnet_spark.corpus.corpus import Corpora
 from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.engine.session import StartSpark
 from tagnet_spark.ingest.check import check_whole
-from tagnet_spark.ingest.files import describe_files
+from tagnet_spark.methods.registry import load_method
+from tagnet_spark.store.checksums import DamageError
 from tagnet_spark.store.lock import locked
-from tagnet_spark.store.manifest import Manifest
+from tagnet_spark.store.publishing import drafting, write_record
 from tagnet_spark.store.runs import Run, Runs
+from tagnet_spark.workflows.job import Job
+from tagnet_spark.workflows.nightly import history, steady
 from tagnet_spark.workflows.nightly.checkpoint import load_corpora, save_corpora
-from tagnet_spark.workflows.run import Job
+from tagnet_spark.workflows.nightly.dumps import day_of_run
+from tagnet_spark.workflows.nightly.fingerprint import fingerprint
+from tagnet_spark.workflows.nightly.housekeeping import drop_old_runs, is_done, resumable
 from tagnet_spark.workflows.settings import Settings
 from tagnet_spark.workflows.sources import Inputs
 
 
+class Night(NamedTuple):
+    inputs: Inputs
+    day: date
+    warnings: Sequence[str] = ()
+
+
 def run_nightly(
-    start_spark: StartSpark, inputs: Inputs, runs: Runs, settings: Settings, progress: Progress
+    start_spark: StartSpark, night: Night, runs: Runs, settings: Settings, progress: Progress
 ) -> Run | None:
-    """The new run, or None if these files and settings have had theirs."""
-    with locked(runs.folder, settings.wait_minutes, progress.note):
-        fingerprint = _fingerprint(inputs, settings)
-        resumed = _resumable(runs, fingerprint)
-        latest = runs.latest()
-        # The newest run counts even when it is not published, or cron would undo a rollback.
-        done = [latest, *runs.finished()[-1:]] if latest else []
-        if any(run.manifest().fingerprint == fingerprint for run in done):
-            _drop_old_runs(runs, settings.keep)
-            return None
-        inputs.check(settings)
-        for path in filter(None, (inputs.posts, inputs.linkouts)):
-            check_whole(path)
-        job = Job(
-            *(resumed or runs.begin("nightly", settings.of_run(), fingerprint)), settings, progress
-        )
-        try:
-            if "recommend" not in job.manifest.seconds:
-                with start_spark() as cluster:
-                    _run_stages(cluster, job, inputs, latest)
-        except InputError:
-            job.run.delete()
-            raise
-        job.finish(runs)
-        runs.publish(job.run)
-        _drop_old_runs(runs, settings.keep)
-    return job.run
+    """The new run, or None if these inputs and settings have had theirs."""
+    inputs, published = night.inputs, None
+    current_version = partial(fingerprint, start_spark, inputs, settings)
+    with locked(runs.folder, settings.wait_minutes, progress.note) as lock:
+        version = current_version()
+        resumed = resumable(runs, version)
+        if not is_done(runs, version):
+            inputs.check(settings)
+            for address in (inputs.posts, inputs.linkouts):
+                if isinstance(address, str):
+                    check_whole(address)
+            folder, manifest = resumed or runs.begin("nightly", settings.of_run(), version)
+            manifest.day = night.day
+            with drafting(folder, lock, lambda error: not isinstance(error, InputError)) as draft:
+                job = Job(runs, draft, manifest, settings, progress)
+                if "make further tables" not in manifest.seconds:
+                    with start_spark() as cluster:
+                        _run_stages(cluster, job, night, current_version)
+                published = job.publish()
+        drop_old_runs(runs, settings.keep, lock)
+    return published
 
 
-def _run_stages(cluster: Cluster, job: Job, inputs: Inputs, latest: Run | None) -> None:
-    if job.manifest.counts:
-        job.progress.note(f"Resuming run {job.run.id} after its cleaning")
-        corpora = load_corpora(cluster, job.run.checkpoint)
-    else:
-        sources = job.read(cluster, inputs)
-        if _fingerprint(inputs, job.settings) != job.manifest.fingerprint:
-            raise InputError(f"{inputs.posts}: an input changed while it was being read")
-        if latest and not job.settings.allow_shrink:
-            _refuse_shrunk(job.manifest, latest.manifest(), job.settings.max_shrink)
+def _run_stages(cluster: Cluster, job: Job, night: Night, version: Callable[[], str]) -> None:
+    for warning in night.warnings:
+        job.warn(warning)
+    if (corpora := _resume(cluster, job)) is None:
+        sources = job.read(cluster, night.inputs)
+        if version() != job.manifest.fingerprint:
+            raise InputError(f"{night.inputs.address('posts')}: an input changed as it was read")
+        job.refuse_shrunk()
         corpora = job.clean(sources)
-        with job.progress.stage("checkpoint"):
+        with job.stage("checkpoint"):
             save_corpora(corpora, job.run.checkpoint)
         _save_progress(job)
-    job.recommend(corpora, compare_with=latest)
+    with job.stage("recall earlier lists"):
+        steadier = _recall(job, corpora, night.day)
+    with job.stage("recommend"):
+        _recommend(job, corpora, steadier)
+    job.save_extra_tables(corpora)
     _save_progress(job)
 
 
+def _resume(cluster: Cluster, job: Job) -> Corpora | None:
+    if not job.manifest.counts:
+        return None
+    try:
+        corpora = load_corpora(cluster, job.run.checkpoint)
+    except DamageError as error:
+        job.progress.note(f"Starting again: {error}")
+        return None
+    job.progress.note(f"Resuming run {job.run.id} after its cleaning")
+    return corpora
+
+
+def _recall(job: Job, corpora: Corpora, tonight: date) -> steady.Steadier:
+    """Reads the published run and, after a rollback or a plain `run`, the newest nightly one."""
+    settings, latest = job.settings, job.runs.latest()
+    newest = [run for run in job.runs.finished() if run.has("history")][-1:]
+    earlier = [latest, *(run for run in newest if run.id != latest.id)] if latest else []
+    users = corpora.unpruned.vocabulary.map(lambda names: names.user)
+    since = tonight - timedelta(settings.new_after_days)
+    tables, damage = history.recall(earlier, users, since, tonight)
+    job.save("history", tables, history.SCHEMA)
+    tables.unpersist()
+    if latest and not latest.intact_manifest():
+        job.warn(f"{latest.manifest_file}: missing or damaged, so the counts were not compared.")
+    for fault in damage:
+        job.warn(f"{fault}. Lists whose past was lost with it have nothing marked new tonight.")
+    doubtful_since = min(day_of_run(earlier[0]), tonight) if damage else None
+    past = job.run.table("history")
+    past.count()  # reads the footers, so that no task has to
+    return steady.Steadier(past, settings.top, settings.tie_margin, tonight, doubtful_since)
+
+
+def _recommend(job: Job, corpora: Corpora, steadier: steady.Steadier) -> None:
+    settings, method = job.settings, load_method(job.settings.method)
+    if job.manifest.previous and settings.tie_margin:
+        settings = settings.model_copy(update={"top": steady.depth(settings.top)})
+    made = method.recommend(corpora, settings)
+    job.save_lists(made._replace(tables=made.tables.map(steadier)), steady.SCHEMA)
+
+
 def _save_progress(job: Job) -> None:
-    job.manifest.seconds |= job.progress.seconds
-    job.run.marker.write_json(job.manifest.model_dump(mode="json"))
-
-
-def _fingerprint(inputs: Inputs, settings: Settings) -> str:
-    files = [path and describe_files(path) for path in inputs]
-    described = json.dumps([version("tagnet-spark"), settings.of_run(), files], default=str)
-    return hashlib.sha256(described.encode()).hexdigest()
-
-
-def _resumable(runs: Runs, fingerprint: str) -> tuple[Run, Manifest] | None:
-    """The dead run to go on with, if any. The others are deleted."""
-    latest, found = runs.latest(), None
-    for run in runs.unfinished():
-        saved = run.saved_manifest()
-        if saved and (saved.fingerprint, saved.previous) == (fingerprint, latest and latest.id):
-            found = run, saved
-        else:
-            run.delete()
-    return found
-
-
-def _refuse_shrunk(tonight: Manifest, last: Manifest, max_shrink: float) -> None:
-    for name in ("posts", "linkouts"):
-        before, now = last.inputs.get(name), tonight.inputs.get(name)
-        if before and (now.rows if now else 0) < before.rows * (1 - max_shrink):
-            found = f"{now.path}: has {now.rows:,} rows" if now else f"there are no {name}"
-            raise InputError(
-                f"{found}, but run {last.id} read {before.rows:,} from {before.path}; "
-                "if that is right, pass --allow-shrink"
-            )
-
-
-def _drop_old_runs(runs: Runs, keep: int) -> None:
-    """Spares the published run, the one that it replaced, and all that `tagnet run` made."""
-    latest = runs.latest()
-    spared = {latest.id, latest.manifest().previous} if latest else set()
-    nightly = []
-    for run in runs.finished():
-        with suppress(InputError):  # a run that cannot be read is not known to be a nightly one
-            nightly += [run] if run.manifest().command == "nightly" else []
-    for run in nightly[:-keep]:
-        if run.id not in spared:
-            run.delete()
+    job.draft.confirm_lock()
+    write_record(job.draft.marker, job.manifest.model_dump(mode="json"))

@@ -1,4 +1,4 @@
-"""The guards and the housekeeping of unattended runs."""
+"""The guards, the steadiness and the housekeeping of unattended runs."""
 
 from pydantic import Field
 
@@ -6,9 +6,15 @@ from tagnet_spark.core.settings import Section
 
 
 class NightlySettings(Section):
-    keep: int = Field(default=7, ge=2)
+    keep: int = Field(default=7, ge=1)
     """How many nightly runs to keep."""
     max_shrink: float = Field(default=0.2, ge=0, le=1)
     """The share of its rows that a dump or linkout file may lose since the last run."""
     allow_shrink: bool = False
     """Accept inputs however much they have shrunk."""
+    max_linkout_days: int = Field(default=31, ge=1)
+    """How much older than the dump the linkouts in --dumps may be."""
+    tie_margin: float = Field(default=0.2, ge=0)
+    """By what share of its score a published suggestion must be beaten to lose its place."""
+    new_after_days: int = Field(default=30, ge=0, le=36_500)
+    """How long a document must have been out of a list to count as new there again."""

@@ -1,7 +1,6 @@
 """The whole of `reduce` on one screen: read, fit or load, apply, publish."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -23,7 +22,7 @@ from tagnet_spark.eca.table import STATISTIC_CELLS
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.engine.session import StartSpark
 from tagnet_spark.store.parquet import write_parts
-from tagnet_spark.store.runs import new_id
+from tagnet_spark.store.publishing import drafting, new_id
 from tagnet_spark.workflows.reduce.attributes import Attributes
 from tagnet_spark.workflows.reduce.output import Reduction, reductions
 from tagnet_spark.workflows.reduce.settings import ReduceSettings
@@ -47,13 +46,14 @@ class Reduced(NamedTuple):
 
 
 def reduce(
-    start_spark: StartSpark, paths: Paths, settings: Settings, progress: Progress
+    start_spark: StartSpark, paths: Paths, out: Location, settings: Settings, progress: Progress
 ) -> Reduced:
     model = None if paths.model is None else load_model(Location.of(paths.model))
     files = ReduceInput.check(paths.table, paths.labels, settings)
     if model is None and not (files.labels or files.libsvm):
         raise InputError(f"{paths.table} holds triples, so a fit needs --labels")
-    with _draft(paths.out) as reduction, start_spark() as cluster:
+    reduction = Reduction(reductions(out) / new_id(datetime.now(UTC)))
+    with drafting(reduction.folder) as draft, start_spark() as cluster:
         with progress.stage("read"):
             sources = files.read(cluster, settings)
             attributes, warnings = _match(
@@ -77,6 +77,7 @@ def reduce(
             reduction.write_model(model)
         shards.unpersist()
         reduction.publish(
+            draft,
             {
                 "tagnet_version": version("tagnet-spark"),
                 "inputs": paths._asdict(),
@@ -85,26 +86,9 @@ def reduce(
                 "rows": rows,
                 "warnings": warnings,
                 "seconds": progress.seconds,
-            }
+            },
         )
     return Reduced(reduction, model, rows, warnings)
-
-
-@contextmanager
-def _draft(out: str) -> Iterator[Reduction]:
-    """A new folder, which a failure removes unless it was already published."""
-    reduction = Reduction(reductions(Location.of(out)) / new_id(datetime.now(UTC)))
-    try:
-        reduction.folder.filesystem.create_dir(reduction.folder.path)
-    except OSError as error:
-        raise InputError(f"{out}: cannot write here: {error}") from error
-    try:
-        yield reduction
-    except BaseException:
-        with suppress(OSError):
-            if not reduction.manifest.exists():
-                reduction.folder.delete()
-        raise
 
 
 def _match(

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 from tagnet_spark.core.location import Location
 from tagnet_spark.eca.model import EcaModel
 from tagnet_spark.eca.storage import MODEL_FILE, REDUCTIONS, to_bytes
+from tagnet_spark.store.publishing import Draft, write_record
 
 FORMAT_VERSION = 1
 
@@ -27,9 +28,9 @@ class Reduction:
         _write_table(model.attribute_table(), self.attributes)
         _write_table(model.output_table(), self.outputs)
 
-    def publish(self, manifest: dict[str, Any]) -> None:
-        self.manifest.write_json({"format_version": FORMAT_VERSION, **manifest})
-        (self.folder.parent / "latest.json").write_json({"reduction": self.folder.name})
+    def publish(self, draft: Draft, manifest: dict[str, Any]) -> None:
+        write_record(self.manifest, {"format_version": FORMAT_VERSION, **manifest})
+        draft.publish(self.folder.parent / "latest.json", {"reduction": self.folder.name})
 
 
 def reductions(out: Location) -> Location:

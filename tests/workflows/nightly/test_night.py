@@ -1,7 +1,11 @@
+import shutil
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tagnet_spark.store.runs import Runs
-from tagnet_spark.workflows.run import Job
+from tagnet_spark.workflows.job import Job
 from tests.corpora import (
     latest,
     manifest_of,
@@ -98,7 +102,7 @@ def test_shrunk_and_cut_off_files_are_refused(nightly, dumps, out):
 
 def test_a_dead_run_resumes_only_on_the_same_inputs(tagnet, nightly, dumps, out, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(Job, "recommend", die)
+        patch.setattr(Job, "save_lists", die)
         assert nightly().status == 1
         write_posts(dumps / "2013-01-01", POSTS[100:])
         assert "Read" in nightly().out
@@ -116,3 +120,73 @@ def test_a_dead_run_resumes_only_on_the_same_inputs(tagnet, nightly, dumps, out,
     tagnet("nightly", "--dumps", dumps, "--out", undisturbed, "--method", "tag")
     assert published_lists(out) == published_lists(undisturbed)
     assert manifest_of(out)["counts"] == manifest_of(undisturbed)["counts"]
+
+
+def test_what_returns_within_the_window_is_not_new(nightly, dumps, out):
+    def night(day, posts):
+        write_posts(dumps / day, posts)
+        assert nightly("--tie-margin", 0, "--top", 4, "--new-after-days", 10).status == 0
+        return {(r["user"], r["tag"], r["doc"]): r["first_suggested"].day for r in published(out)}
+
+    changed = POSTS[:-100] + random_posts(4, rows=100)
+    first, second = night("2013-01-01", POSTS), night("2013-01-02", changed)
+    assert second == {key: 1 if key in first else 2 for key in second}
+    assert night("2013-01-03", POSTS) == first
+    assert not suggestions(out, only_new=True)
+    assert night("2013-01-14", changed) == {key: 1 if key in first else 14 for key in second}
+    assert suggestions(out, only_new=True) == second.keys() - first.keys() != set()
+
+
+def test_with_one_run_kept_a_deleted_user_is_gone_that_night(nightly, tagnet, tmp_path, out):
+    def night(rows):
+        pq.write_table(pa.table([*zip(*rows, strict=True)], ["user", "doc", "tag"]), posts)
+        outcome = tagnet("nightly", "--posts", posts, "--out", out, "--method", "user", "--keep", 1)
+        assert outcome.status == 0, outcome.err
+
+    def holding(user):
+        files = [path for path in out.rglob("*") if path.is_file()]
+        return {path.parent.name for path in files if user.encode() in path.read_bytes()}
+
+    posts, leaver = tmp_path / "posts.parquet", [("Quixote#", doc, "ml") for doc in DOCS[:30]]
+    night(POSTS + leaver)
+    night(POSTS[1:] + leaver)
+    assert {"history", "recommendations"} <= holding("Quixote#")
+    night(POSTS)
+    assert holding("Quixote#") == set()
+    assert list((out / "runs").iterdir()) == [latest(out)]
+
+
+def garble(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 3] ^= 0x10
+    path.write_bytes(content)
+
+
+def test_damage_is_named_and_the_next_night_goes_on(tagnet, nightly, dumps, out, tmp_path):
+    nightly()
+    whole, before = shutil.copytree(out, tmp_path / "whole"), suggestions(out)
+    user = published(out)[0]["user"]
+    write_posts(dumps / "2013-01-02", POSTS + random_posts(4, rows=5))
+    part = "recommendations/part-00000.parquet"
+    for name, harm in [
+        ("manifest.json", lambda path: path.write_text("{")),
+        (part, lambda path: path.unlink()),
+        (part, garble),
+    ]:
+        shutil.rmtree(out)
+        shutil.copytree(whole, out)
+        harm(file := latest(out) / name)
+        for command in (["show", "--user", user], ["export", "--to", tmp_path / "lists.csv"]):
+            outcome = tagnet(*command, out)
+            assert (outcome.status, f"{file}: missing or damaged" in outcome.err) == (2, True)
+        outcome = nightly()
+        assert (outcome.status, f"Note: {file}: missing or damaged" in outcome.out) == (0, True)
+        assert suggestions(out, only_new=True) <= suggestions(out) - before
+
+
+def test_a_damaged_run_is_made_again_from_the_same_dump(nightly, out):
+    nightly()
+    first, lists = latest(out), published_lists(out)
+    (first / "links" / "part-00000.parquet").write_bytes(b"")
+    assert "Published" in nightly().out
+    assert (latest(out) != first, published_lists(out)) == (True, lists)
