@@ -23,6 +23,12 @@ def add_inputs(parser: ArgumentParser) -> None:
 def add_extra_inputs(parser: ArgumentParser) -> None:
     parser.add_argument("--titles", metavar="PATH", help="a table of the documents' titles")
     parser.add_argument("--audit", metavar="DIR", help="the result of `tagnet audit`, to apply")
+    parser.add_argument("--only", metavar="PATH", help="a table of the only documents to suggest")
+    parser.add_argument(
+        "--exclude",
+        metavar="PATH",
+        help="a table of documents never to suggest: to anyone, or to the user in the same row",
+    )
 
 
 def add_out(parser: ArgumentParser) -> None:

@@ -54,6 +54,10 @@ class Input(BaseModel):
     path: str
     rows: int
     malformed: int
+    columns: dict[str, str] = {}
+    """The column that filled each role."""
+    is_dump: bool = False
+    """Whether it is one of CiteULike's files."""
 
 
 class Output(BaseModel):

@@ -10,8 +10,7 @@ import pyarrow.parquet as pq
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.location import Location
 from tagnet_spark.engine.blocks import Blocks
-from tagnet_spark.engine.cluster import Cluster
-from tagnet_spark.store.checksums import Checksum, checksum, files_under, save_checksums
+from tagnet_spark.store.checksums import Checksum, save_checksums
 from tagnet_spark.store.tables import footer_checksum
 
 Tally = Callable[[pa.Table], Mapping[str, int]]
@@ -45,13 +44,6 @@ def write_parts(
         )
     save_checksums(folder, {name: found for name, found, _ in written})
     return sum((totals for _, _, totals in written), Counter())
-
-
-def checksum_folder(cluster: Cluster, folder: Location) -> None:
-    """Record what a folder of other files holds. The executors share the reading."""
-    names = files_under(folder)
-    files = Blocks.of(cluster, [folder / name for name in names], min(cluster.cores, len(names)))
-    save_checksums(folder, dict(zip(names, files.map(checksum).collect(), strict=True)))
 
 
 def _write_part(

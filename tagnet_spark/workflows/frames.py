@@ -15,12 +15,7 @@ from tagnet_spark.core.settings import load_settings
 from tagnet_spark.corpus.names import LIST_SCHEMA, ROW_SCHEMA
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.engine.cluster import Cluster
-<<<<<<< Updated upstream
-from tagnet_spark.ingest import kinds
-from tagnet_spark.ingest.read import read_posts, read_table
-=======
 from tagnet_spark.engine.session import start_spark
->>>>>>> Stashed changes
 from tagnet_spark.ingest.scan import REJECTS
 from tagnet_spark.methods.registry import load_method
 from tagnet_spark.methods.tables import extra_tables
@@ -60,6 +55,8 @@ def run(
     linkouts: Given | None = None,
     *,
     titles: Given | None = None,
+    only: Given | None = None,
+    exclude: Given | None = None,
     audit: str | os.PathLike[str] | None = None,
     out: str | os.PathLike[str] | None = None,
     **settings: Any,
@@ -69,26 +66,8 @@ def run(
     Columns are found by name, as in a file. With `out`, the run is also published in that folder.
     Bad input or settings raise `InputError`.
     """
-<<<<<<< Updated upstream
-    chosen, cluster = load_settings(Settings, None, settings), Cluster(posts.sparkSession)
-    sources = Sources(
-        Inputs("the DataFrame of posts"),
-        read_posts(cluster, posts, chosen),
-        None if linkouts is None else read_table(cluster, linkouts, kinds.linkouts(chosen)),
-    )
-    corpora, surveys, *_ = sources.clean(chosen, cluster.progress)
-    made = load_method(chosen.method).recommend(corpora, chosen).tables
-    lists, schemas = made.persist_with(lambda table: table.schema)
-    rejects = Blocks.union([source.rejects for source in sources.given().values()])
-    return Result(
-        lists.to_frame(schemas[0] if schemas else LIST_SCHEMA),
-        corpora.pruned.tagged_tables().to_frame(ROW_SCHEMA),
-        rejects.to_frame(REJECTS),
-        {stage: survey.counts for stage, survey in surveys.items()},
-    )
-=======
     chosen = load_settings(Settings, None, settings)
-    given = {"posts": posts, "linkouts": linkouts, "titles": titles, "audit": audit}
+    given = dict(zip(Inputs._fields, (posts, linkouts, titles, audit, only, exclude), strict=True))
     with session_for(given, chosen) as cluster:
         inputs = inputs_from(cluster.spark, given)
         tables, facts = (
@@ -195,4 +174,3 @@ def _publish(
     tables["malformed"] = stored([part for table in rejects for part in table.parts]), REJECTS
     facts = {"counts": manifest.counts, "warnings": manifest.warnings}
     return tables, facts | {"folder": str(published.folder)}
->>>>>>> Stashed changes

@@ -23,7 +23,7 @@ from tagnet_spark.methods.tables import extra_tables
 from tagnet_spark.report.page import write_run_report
 from tagnet_spark.report.previous import previous_manifest
 from tagnet_spark.store.manifest import Input, Manifest, Output
-from tagnet_spark.store.parquet import Tally, checksum_folder, write_parts
+from tagnet_spark.store.parquet import Tally, write_parts
 from tagnet_spark.store.publishing import Draft, write_record
 from tagnet_spark.store.runs import Run, Runs
 from tagnet_spark.workflows.settings import Settings
@@ -74,7 +74,11 @@ class Job:
 
     def _keep_input(self, name: str, address: str, source: Source) -> None:
         self.manifest.inputs[name] = Input(
-            path=redact(address), rows=source.rows, malformed=source.malformed
+            path=redact(address),
+            rows=source.rows,
+            malformed=source.malformed,
+            columns=source.columns,
+            is_dump=source.is_dump,
         )
         if source.malformed:
             folder = self.run.malformed / name
@@ -121,7 +125,6 @@ class Job:
         if made.save_model:
             self.run.model.delete()
             made.save_model(self.run.model)
-            checksum_folder(made.tables.cluster, self.run.model)
 
     def save_extra_tables(self, corpora: Corpora) -> None:
         with self.stage("make further tables"):

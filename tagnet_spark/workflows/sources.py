@@ -15,14 +15,9 @@ from tagnet_spark.core.progress import Progress
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.ingest import kinds
-<<<<<<< Updated upstream
 from tagnet_spark.ingest.check import check_input
-from tagnet_spark.ingest.read import Source, read_posts, read_table
-=======
-from tagnet_spark.ingest.check import check_inputs
-from tagnet_spark.ingest.frames import scan_frame
+from tagnet_spark.ingest.files import is_local
 from tagnet_spark.ingest.read import Source, read_table
->>>>>>> Stashed changes
 from tagnet_spark.methods.registry import load_method
 from tagnet_spark.workflows.audit.folder import AuditFolder, Findings
 from tagnet_spark.workflows.settings import Settings
@@ -76,6 +71,8 @@ class Sources(NamedTuple):
 
     def notes(self, cleaned: Cleaned) -> Iterator[str]:
         """What the owner of these inputs should know of how they were used."""
+        for source in self.given().values():
+            yield from source.notes
         if self.linkouts is None:
             yield "Spam removal was skipped, because no linkouts were given."
         if self.titles and not cleaned.titled_docs:
@@ -89,54 +86,36 @@ class Inputs(NamedTuple):
     linkouts: str | DataFrame | None = None
     titles: str | DataFrame | None = None
     audit: str | None = None
+    only: str | DataFrame | None = None
+    exclude: str | DataFrame | None = None
+
+    def tables(self) -> dict[str, str | DataFrame]:
+        """Those that are given, by their names in `ingest.kinds`."""
+        given = self._replace(audit=None)._asdict()
+        return {name: table for name, table in given.items() if table is not None}
 
     def address(self, name: str) -> str:
         """An input as messages and records name it, whatever the working directory."""
         given = getattr(self, name)
         if not isinstance(given, str):
             return f"the DataFrame of {name}"
-        return given if is_remote(given) or given.startswith("table:") else str(Location.of(given))
+        return str(Location.of(given)) if is_local(given) else given
 
     def check(self, settings: Settings) -> None:
         """Refuse what can be seen to be wrong before Spark starts."""
-<<<<<<< Updated upstream
-        check_input(self.posts, kinds.posts(settings))
-        check_input(self.linkouts, kinds.linkouts(settings))
-        check_input(self.titles, kinds.titles(settings))
-        if self.audit is not None:
-            AuditFolder(self.audit).check()
-=======
-        if isinstance(self.posts, str):
-            check_inputs(self.posts, self.linkouts, self.titles, settings)
+        for name, table in self.tables().items():
+            check_input(table, getattr(kinds, name)(settings))
         if self.audit is not None and not is_remote(self.audit):
             AuditFolder(Location.of(self.audit)).check()
->>>>>>> Stashed changes
 
     def read(self, cluster: Cluster, settings: Settings) -> Sources:
-        def read(name: str) -> Source:
-            given, spec = getattr(self, name), getattr(kinds, name)(settings)
-            if isinstance(given, str):
-                return read_table(cluster, given, spec)
-            return scan_frame(cluster, given, spec, self.address(name))
-
-        return Sources(
-            self,
-<<<<<<< Updated upstream
-            read_posts(cluster, self.posts, settings),
-            None
-            if self.linkouts is None
-            else read_table(cluster, self.linkouts, kinds.linkouts(settings)),
-            None
-            if self.titles is None
-            else read_table(cluster, self.titles, kinds.titles(settings)),
-            None if self.audit is None else AuditFolder(self.audit).findings(cluster),
-=======
-            read("posts"),
-            None if self.linkouts is None else read("linkouts"),
-            None if self.titles is None else read("titles"),
-            None if self.audit is None else _findings(cluster, self.audit),
->>>>>>> Stashed changes
-        )
+        read = {}
+        for name, table in self.tables().items():
+            read[name] = source = read_table(cluster, table, getattr(kinds, name)(settings))
+            roles = ", ".join(f"{role} = {column}" for role, column in source.columns.items())
+            cluster.progress.note(f"Read {source.rows:,} rows of {name}: {roles}")
+        audit = None if self.audit is None else _findings(cluster, self.audit)
+        return Sources(self, audit=audit, **read)
 
 
 def _findings(cluster: Cluster, audit: str) -> Findings:

@@ -13,14 +13,9 @@ import pyarrow.parquet as pq
 import pytest
 from sklearn.datasets import load_svmlight_file
 
-<<<<<<< Updated upstream
 from tagnet_spark import ECA, InputError, Suggester
-from tests.corpora import latest, manifest_of, published, published_lists
-=======
-from tagnet_spark import ECA, Suggester
 from tagnet_spark.store.summary import Summary
-from tests.corpora import manifest_of, published, published_lists
->>>>>>> Stashed changes
+from tests.corpora import latest, manifest_of, published, published_lists
 
 
 def unpack(name, folder):
