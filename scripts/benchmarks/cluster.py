@@ -1,5 +1,8 @@
 """Check that each method publishes the same tables in local mode, over Spark Connect, and on
-docker-compose.yml's master and two workers. Needs Linux and Docker Compose, but no Docker engine."""
+docker-compose.yml's master and two workers.
+
+Needs Linux and Docker Compose, but no Docker engine.
+"""
 
 import argparse
 import multiprocessing

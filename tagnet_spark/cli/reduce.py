@@ -23,9 +23,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--table",
         required=True,
         metavar="PATH",
-        help="(row, attribute, optional value) triples in CSV or Parquet, or a LIBSVM file",
+        help="a wide table, (row, attribute, optional value) triples, or a LIBSVM file",
     )
-    parser.add_argument("--labels", metavar="PATH", help="(row, label) pairs, to fit on triples")
+    parser.add_argument(
+        "--labels", metavar="PATH", help="(row, label) pairs, if the table has no labels"
+    )
     parser.add_argument(
         "--model", metavar="PATH", help="apply this model file, or an earlier --out, and fit none"
     )

@@ -146,6 +146,8 @@ def _as_text(values: pa.Array, role: str) -> pa.Array:
         return _as_text(values.dictionary_decode(), role)
     if role == "time" and (pa.types.is_timestamp(kind) or pa.types.is_date(kind)):
         return values
+    if role.startswith(":") and (pa.types.is_floating(kind) or pa.types.is_integer(kind)):
+        return values  # one of `Records.rest`, which are read as numbers
     if role.startswith(_LISTS) and pa.types.is_nested(kind):
         return values.cast(TEXT_LIST)
     if kind in (pa.uuid(), pa.binary(16)):

@@ -133,6 +133,14 @@ PAIRS = "row,label\na,0\nb,1\n"
         ("1 1:2\n0 3:nan\n", None, "table, line 2: '3:nan'"),
         ("1 1:2\n0,2 3:1\n", None, "table, line 2: the label '0,2'"),
         ("1\n0\n", None, "no row has any attribute"),
+        ("row,x,label\na,1,0\nb,red,1\n", None, "line 3: in column 'x', the value 'red'"),
+        ("row,x,label\na,1,0\na,2,1\n", None, "row 'a' is in the wide table twice"),
+        ("row,x,label\na,1,0\nb,2,\n", None, "a row has an empty label"),
+        ("row,x\na,1\nb,2\n", None, "no label column"),
+        ("x,z\n1,1\n2,2\n", PAIRS, "no row column"),
+        ("row,label\na,0\nb,1\n", PAIRS, "no row has any attribute"),
+        ("user,items,age,label\na,1,2,0\n", None, "--table-format triples or"),
+        ("0.5,2,1\n0.1,3,0\n", None, "there is no header"),
     ],
 )
 def test_bad_input_names_its_cause_and_leaves_the_earlier_output(
@@ -147,3 +155,35 @@ def test_bad_input_names_its_cause_and_leaves_the_earlier_output(
     assert cause in reduce("--table", "table", *(["--labels", "labels"] * bool(labels)), status=2)
     assert sorted(out.rglob("*")) == before
     assert ECA.load(out).n_components_ == 1
+
+
+WIDE = FRAME.rename_axis("Customer ID").reset_index()
+
+
+def test_a_wide_csv_with_its_label_and_the_index_that_pandas_wrote(reduce, out):
+    table = WIDE.assign(store_id=LABELS, note="text", churned=LABELS).sample(frac=1, random_state=0)
+    table.to_csv("wide.csv", sep=";", decimal=",")
+    flags = "--table", "wide.csv", "--decimal", "comma", "--ignore-columns", "note"
+    assert "'Customer ID' and 'store_id' could each be the row" in reduce(*flags, status=2)
+    said = reduce(*flags, "--wide-columns", "row=Customer ID,label=churned", "--n-components", 3)
+    assert "'store_id'" in said
+    expected = ECA(3).fit(FRAME, LABELS)
+    assert list(ECA.load(out).feature_names_in_) == list(FRAME)
+    assert_allclose(reduced(out), expected.transform(FRAME), atol=1e-7)
+    assert list(reduced(out).index) == list(FRAME.index)
+
+
+def test_a_wide_parquet_file_with_labels_apart_never_reduces_its_own_copy_of_them(reduce, out):
+    WIDE.assign(churned=LABELS, label=LABELS).to_parquet("wide.parquet", row_group_size=150)
+    NAMED.set_axis(["id", "churned"], axis=1)[::-1].to_csv("labels.csv", index=False)
+    flags = "--labels", "labels.csv", "--label-columns", "label=churned", "--block-rows", 5000
+    reduce("--table", "wide.parquet", *flags)
+    expected = ECA().fit(FRAME, LABELS)
+    assert_same_model(ECA.load(out).model_, expected.model_)
+
+    # Without ids, rows are numbered; columns are found by name, and others are not read.
+    FRAME.iloc[:9, ::-1].assign(note="text").to_csv("new.csv", index=False)
+    reduce("--table", "new.csv", "--model", out)
+    assert_allclose(reduced(out), expected.transform(FRAME[:9]), atol=1e-7)
+    FRAME.iloc[:9, 1:].to_csv("new.csv", index=False)
+    assert "no column 'é00'" in reduce("--table", "new.csv", "--model", out, status=2)

@@ -53,6 +53,19 @@ class Attributes(NamedTuple):
         return cls._numbered(first, model.width)
 
     @classmethod
+    def of_header(cls, seen: list[str], where: str, model: EcaModel | None) -> Self:
+        """A wide table's columns go by name or, for a model that knows no names, by position."""
+        if model is None or model.names is None:
+            if model is not None and len(seen) != model.width:
+                raise InputError(
+                    f"{where}: there are {len(seen):,} attributes, and the model has {model.width:,}"
+                )
+            return cls(pa.array(seen, pa.string()), None)
+        if missing := set(model.names).difference(seen):
+            raise InputError(f"{where}: there is no column {min(missing)!r}, which the model needs")
+        return cls(pa.array(model.names, pa.string()), None)
+
+    @classmethod
     def _numbered(cls, first: int, width: int) -> Self:
         return cls(pa.array(range(first, first + width)).cast(pa.string()), first)
 

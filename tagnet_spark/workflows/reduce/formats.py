@@ -8,16 +8,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagnet_spark.core.arrays import Floats, Mask
-from tagnet_spark.ingest.columns import DOC, TAG, USER, Columns, names
+from tagnet_spark.ingest.columns import DOC, USER, Columns, names
 from tagnet_spark.ingest.layout import InputSpec
 from tagnet_spark.ingest.records import Records
 from tagnet_spark.ingest.values import normal_ids, require
 from tagnet_spark.workflows.reduce.settings import ReduceSettings
 
 _ROW = "|".join([names("row sample node instance"), USER, "id", DOC])
-_ATTRIBUTE = "|".join([names("attribute feature column col variable page word term"), DOC, TAG])
+_ATTRIBUTE = "|".join(
+    [names("attribute feature column col variable page word term tag keyword"), DOC]
+)
 _VALUE = "value|val|weight|count|rating|frequency|score"
-_LABEL = "label|class|target|y|category|outcome"
+LABEL = "label|class|target|y|category|outcome"
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _LIBSVM_LINE = re.compile(r"\s*[-+.\d][^\s,;|]*(\s+(qid|\d+):[^\s,;|]*)*\s*(#.*)?")
@@ -34,7 +36,7 @@ def triples(settings: ReduceSettings) -> InputSpec:
 
 def labels(settings: ReduceSettings) -> InputSpec:
     """Tables of row and label."""
-    usual = {"row": _ROW, "label": _LABEL}
+    usual = {"row": _ROW, "label": LABEL}
     columns = Columns(usual, (), settings.label_columns, "--label-columns")
     return InputSpec("labels", columns, settings.for_side_table(), _convert_labels)
 
@@ -48,6 +50,13 @@ def is_libsvm(lines: list[str]) -> bool:
     """Whether a file's first line of data is LIBSVM's."""
     data = (line for line in lines if line.strip()[:1] not in ("", "#"))
     return bool(_LIBSVM_LINE.fullmatch(" ".join(next(data, "").split()[:8])))
+
+
+def attributes_of(table: pa.Table) -> pa.Array:
+    """Those in a table of triples or of LIBSVM's lines."""
+    column = table["attribute"].combine_chunks()
+    is_coded = pa.types.is_dictionary(column.type)
+    return column.dictionary if is_coded else column.flatten().unique().cast(pa.string())
 
 
 def to_numbers(text: pa.Array, decimal: str = "point") -> Floats:
@@ -70,11 +79,11 @@ def _convert_triples(settings: ReduceSettings, records: Records) -> pa.Table:
         text = records.columns["value"]
         values = to_numbers(text, settings.decimal)
         records.columns["value"] = pa.array(values)
-        records.reject(~np.isfinite(values), lambda row: _bad_value(text[row].as_py()))
+        records.reject(~np.isfinite(values), lambda row: bad_value(text[row].as_py()))
     return pa.table(records.columns)
 
 
-def _bad_value(text: str | None) -> str:
+def bad_value(text: str | None) -> str:
     if not text:
         return "the value is missing or NaN"
     hint = " (--decimal sets the decimal mark)" if re.search("[.,]", text) else ""

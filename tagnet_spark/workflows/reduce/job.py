@@ -21,12 +21,13 @@ from tagnet_spark.eca.storage import load_model
 from tagnet_spark.eca.table import STATISTIC_CELLS
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.engine.session import StartSpark
+from tagnet_spark.ingest.scan import Source
 from tagnet_spark.store.parquet import write_parts
 from tagnet_spark.store.publishing import drafting, new_id
 from tagnet_spark.workflows.reduce.attributes import Attributes
 from tagnet_spark.workflows.reduce.output import Reduction, reductions
 from tagnet_spark.workflows.reduce.settings import ReduceSettings
-from tagnet_spark.workflows.reduce.shards import Shard, distinct_attributes
+from tagnet_spark.workflows.reduce.shards import Shard
 from tagnet_spark.workflows.reduce.source import ReduceInput, labelled_blocks
 from tagnet_spark.workflows.settings import Settings
 
@@ -49,21 +50,20 @@ def reduce(
     start_spark: StartSpark, paths: Paths, out: Location, settings: Settings, progress: Progress
 ) -> Reduced:
     model = None if paths.model is None else load_model(Location.of(paths.model))
-    files = ReduceInput.check(paths.table, paths.labels, settings)
-    if model is None and not (files.labels or files.libsvm):
-        raise InputError(f"{paths.table} holds triples, so a fit needs --labels")
+    files = ReduceInput.check(paths.table, paths.labels, settings, fits=model is None)
     reduction = Reduction(reductions(out) / new_id(datetime.now(UTC)))
     with drafting(reduction.folder) as draft, start_spark() as cluster:
         with progress.stage("read"):
-            sources = files.read(cluster, settings)
-            attributes, warnings = _match(
-                distinct_attributes(sources["table"]), paths, model, settings
-            )
-            shards = files.shards(sources, attributes.spelled, settings.block_rows).persist()
-            empty = shards.map(lambda shard: int(np.sum(np.diff(shard.values.indptr) == 0))).sum()
-        if empty:
-            warnings.append(f"{empty:,} rows have no attribute, and are taken as all zero")
+            sources = files.read(cluster, model)
+            attributes, warnings = _match(files, sources["table"], model)
+            shards = files.shards(sources, attributes.spelled, settings.block_rows)
+            shards, empty = shards.persist_with(Shard.empty_rows)
+        if sum(empty) and files.format != "wide":
+            warnings.append(f"{sum(empty):,} rows have no attribute, and are taken as all zero")
         for name, source in sources.items():
+            roles = [f"{role} = {column}" for role, column in source.columns.items()]
+            progress.note(f"{name}: {', '.join(roles) or files.format}")
+            warnings += source.notes
             if source.malformed:
                 write_parts(source.rejects, reduction.malformed / name)
                 warnings.append(f"{source.malformed:,} malformed rows of the {name} were set aside")
@@ -81,6 +81,7 @@ def reduce(
             {
                 "tagnet_version": version("tagnet-spark"),
                 "inputs": paths._asdict(),
+                "columns": {name: source.columns for name, source in sources.items()},
                 "settings": settings.model_dump(include=set(ReduceSettings.model_fields))
                 | model.settings.model_dump(),
                 "rows": rows,
@@ -92,20 +93,24 @@ def reduce(
 
 
 def _match(
-    seen: list[str], paths: Paths, model: EcaModel | None, settings: Settings
+    files: ReduceInput, table: Source, model: EcaModel | None
 ) -> tuple[Attributes, list[str]]:
+    """The table's attributes in the model's order, and what to warn of."""
+    seen, where, first_index = files.attributes(table), files.table, files.settings.first_index
+    if model is None and not seen:
+        raise InputError(f"{where}: no row has any attribute")
+    if files.format == "wide":
+        unused = ", ".join(map(repr, files.left_out(table, seen)))[:200]
+        notes = [f"these columns are not taken as attributes: {unused}"] if unused else []
+        return Attributes.of_header(seen, where, model), notes
     if model is None:
-        if not seen:
-            raise InputError(f"{paths.table}: no row has any attribute")
-        return Attributes.to_fit(seen, settings.first_index, paths.table), []
-    attributes = Attributes.to_apply(seen, settings.first_index, paths.table, model)
+        return Attributes.to_fit(seen, first_index, where), []
+    attributes = Attributes.to_apply(seen, first_index, where, model)
     unknown = sorted(set(seen).difference(attributes.spelled.to_pylist()))
     if not unknown:
         return attributes, []
     if len(unknown) == len(seen):
-        raise InputError(
-            f"{paths.table}: the model knows no attribute here, such as {unknown[0]!r}"
-        )
+        raise InputError(f"{where}: the model knows no attribute here, such as {unknown[0]!r}")
     return attributes, [f"{len(unknown):,} attributes are new to the model, such as {unknown[0]!r}"]
 
 

@@ -1,20 +1,21 @@
 """From the tables of an input to sparse blocks of whole rows, with their ids and labels."""
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
-from tagnet_spark.core.arrays import Codes, Floats, renumber, run_bounds, split_positions
+from tagnet_spark.core.arrays import Codes, Floats, Longs, renumber, run_bounds, split_positions
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.ingest.scan import Source
+from tagnet_spark.workflows.reduce.wide import matrix_of
 
 
 class Shard(NamedTuple):
@@ -23,43 +24,67 @@ class Shard(NamedTuple):
     labels: pa.Array | None
     """As the file spells them."""
 
+    def empty_rows(self) -> int:
+        return int(np.count_nonzero(np.diff(self.values.indptr) == 0))
 
-def distinct_attributes(source: Source) -> list[str]:
-    def of_partition(_: int, tables: Iterable[pa.Table]) -> Iterator[pa.Array]:
-        seen = pa.array([], pa.string())
-        for table in tables:
-            column = table["attribute"].combine_chunks()
-            is_coded = pa.types.is_dictionary(column.type)
-            own = column.dictionary if is_coded else column.flatten().unique().cast(pa.string())
-            seen = _union(seen, own)
-        yield seen
+    def take(self, rows: Longs) -> "Shard":
+        labels = None if self.labels is None else self.labels.take(rows)
+        return Shard(self.ids.take(rows), self.values[rows], labels)
 
-    return list(source.tables.map_shards(of_partition).reduce(_union).to_pylist())
+
+def distinct_attributes(names: Blocks[pa.Array]) -> list[str]:
+    """In the order in which they first appear."""
+    return list(names.map(pc.unique).reduce(_union).to_pylist())
 
 
 def from_libsvm(source: Source, spelled: pa.Array, block_rows: int) -> Blocks[Shard]:
     """Lines are whole rows already. They are numbered from 1."""
-    counts = source.tables.map_shards(lambda _, tables: [sum(map(len, tables))]).collect()
-    first_rows = list(accumulate(counts, initial=1))
 
-    def cut(partition: int, tables: Iterable[pa.Table]) -> Iterator[Shard]:
-        first = first_rows[partition]
-        for table in tables:
-            sizes = np.asarray(pc.list_value_length(table["value"]))
-            for start, end in pairwise(run_bounds(np.cumsum(sizes) // block_rows)):
-                piece = table.take(np.arange(start, end))
-                label, attribute, value = (column.combine_chunks() for column in piece.columns)
-                coded = attribute.flatten().dictionary_encode()
-                columns = _locate(coded.dictionary.cast(pa.string()), spelled)[coded.indices]
-                rows = np.repeat(np.arange(end - start, dtype=np.int32), sizes[start:end])
-                shape = len(piece), len(spelled)
-                values = _matrix(rows, columns, np.asarray(value.flatten()), shape)
-                yield Shard(
-                    pa.array(first + np.arange(start, end)).cast(pa.string()), values, label
-                )
-            first += len(table)
+    def cut(first: int, table: pa.Table) -> Iterator[Shard]:
+        sizes = np.asarray(pc.list_value_length(table["value"]))
+        for start, end in pairwise(run_bounds(np.cumsum(sizes) // block_rows)):
+            piece = table.take(np.arange(start, end))
+            label, attribute, value = (column.combine_chunks() for column in piece.columns)
+            coded = attribute.flatten().dictionary_encode()
+            columns = _locate(coded.dictionary.cast(pa.string()), spelled)[coded.indices]
+            rows = np.repeat(np.arange(end - start, dtype=np.int32), sizes[start:end])
+            shape = len(piece), len(spelled)
+            values = _matrix(rows, columns, np.asarray(value.flatten()), shape)
+            yield Shard(_row_numbers(first + start, len(piece)), values, label)
 
-    return source.tables.map_shards(cut)
+    return _numbered(source, cut)
+
+
+def from_wide(
+    source: Source, labels: Source | None, spelled: pa.Array, block_rows: int
+) -> Blocks[Shard]:
+    """Rows with ids meet their labels, and any repeats, by a hash. Others are numbered from 1."""
+    attributes, step = spelled.to_pylist(), max(1, block_rows // len(spelled))
+    own_labels = labels is None and "label" in source.columns
+
+    def cut(first: int, table: pa.Table) -> Iterator[Shard]:
+        for start in range(0, len(table), step):
+            piece = table.slice(start, step)
+            has_ids = "row" in piece.column_names
+            yield Shard(
+                piece["row"].combine_chunks()
+                if has_ids
+                else _row_numbers(first + start, len(piece)),
+                matrix_of(piece, attributes),
+                piece["label"].combine_chunks() if own_labels else None,
+            )
+
+    if "row" not in source.columns:
+        return _numbered(source, cut)
+    shards = source.tables.cluster.shard_count(source.rows * len(spelled), block_rows)
+
+    def send_rows(piece: Shard) -> Iterator[tuple[int, Shard]]:
+        return enumerate(map(piece.take, split_positions(_shard_of(piece.ids, shards), shards)))
+
+    pieces: Blocks[tuple[int, Any]] = source.tables.flat_map(partial(cut, 1)).flat_map(send_rows)
+    if labels is not None:
+        pieces = Blocks.union([pieces, labels.tables.flat_map(partial(_send_labels, shards))])
+    return pieces.exchange(shards).map(partial(_join_rows, _name_of(labels)))
 
 
 def from_triples(
@@ -76,15 +101,67 @@ def from_triples(
         for shard, cells in enumerate(split_positions(places, shards)):
             yield shard, _with_own_dictionary(table.take(cells))
 
-    def send_labels(table: pa.Table) -> Iterator[tuple[int, pa.Table]]:
-        places = _shard_of(table["row"].combine_chunks(), shards)
-        return enumerate(map(table.take, split_positions(places, shards)))
-
     pieces = triples.tables.flat_map(send_cells)
     if labels is not None:
-        pieces = Blocks.union([pieces, labels.tables.flat_map(send_labels)])
-    where = labels.files[0].path if labels else None
-    return pieces.exchange(shards).map(partial(_assemble, width, where))
+        pieces = Blocks.union([pieces, labels.tables.flat_map(partial(_send_labels, shards))])
+    return pieces.exchange(shards).map(partial(_assemble, width, _name_of(labels)))
+
+
+def _numbered(source: Source, cut: Callable[[int, pa.Table], Iterator[Shard]]) -> Blocks[Shard]:
+    """`cut` gets each table, and the number of its first row in the whole input."""
+    counts = source.tables.map_shards(lambda _, tables: [sum(map(len, tables))]).collect()
+    first_rows = list(accumulate(counts, initial=1))
+
+    def cut_all(shard: int, tables: Iterable[pa.Table]) -> Iterator[Shard]:
+        first = first_rows[shard]
+        for table in tables:
+            yield from cut(first, table)
+            first += len(table)
+
+    return source.tables.map_shards(cut_all)
+
+
+def _row_numbers(first: int, count: int) -> pa.Array:
+    return pa.array(np.arange(first, first + count)).cast(pa.string())
+
+
+def _name_of(labels: Source | None) -> str | None:
+    return labels and (labels.files[0].path if labels.files else "--labels")
+
+
+def _send_labels(shards: int, table: pa.Table) -> Iterator[tuple[int, pa.Table]]:
+    places = _shard_of(table["row"].combine_chunks(), shards)
+    return enumerate(map(table.take, split_positions(places, shards)))
+
+
+def _join_rows(labels_file: str | None, pieces: list[Shard | pa.Table]) -> Shard:
+    ids, values, labels = zip(*(p for p in pieces if isinstance(p, Shard)), strict=True)
+    own = None if labels[0] is None else pa.concat_arrays(labels)
+    whole = Shard(pa.concat_arrays(ids), vstack(values, "csr"), own)
+    whole = whole.take(np.asarray(pc.sort_indices(whole.ids)))
+    if (twice := _first_repeat(whole.ids)) >= 0:
+        raise InputError(
+            f"row {whole.ids[twice].as_py()!r} is in the wide table twice. Name another column "
+            "with --wide-columns row=NAME or, if the table holds triples, use --triple-columns"
+        )
+    if labels_file is None:
+        return whole
+    named = pa.concat_tables(piece for piece in pieces if not isinstance(piece, Shard))
+    labelled, given = _one_label_each(named, labels_file)
+    return whole._replace(labels=given.take(_places_among(whole.ids, labelled, labels_file)))
+
+
+def _places_among(ids: pa.Array, labelled: pa.Array, labels_file: str | None) -> Codes:
+    if ((places := _locate(ids, labelled)) < 0).any():
+        stray = pc.min(ids.filter(places < 0)).as_py()
+        raise InputError(
+            f"{labels_file}: the labels do not match the rows: row {stray!r} has no label"
+        )
+    return places
+
+
+def _first_repeat(ordered: pa.Array) -> int:
+    return int(pc.equal(ordered[1:], ordered[:-1]).index(True).as_py())
 
 
 def _assemble(width: int, labels_file: str | None, pieces: list[pa.Table]) -> Shard:
@@ -96,12 +173,7 @@ def _assemble(width: int, labels_file: str | None, pieces: list[pa.Table]) -> Sh
     else:
         named = pa.concat_tables(piece for piece in pieces if "label" in piece.column_names)
         ids, labels = _one_label_each(named, labels_file)
-    places = _locate(mentions, ids)
-    if (places < 0).any():
-        stray = pc.min(mentions.filter(places < 0)).as_py()
-        raise InputError(
-            f"{labels_file}: the labels do not match the rows: row {stray!r} has no label"
-        )
+    places = _places_among(mentions, ids, labels_file)
     by_piece = np.split(places, np.cumsum([len(row.dictionary) for row in coded])[:-1])
     rows = np.concatenate([own[row.indices] for own, row in zip(by_piece, coded, strict=True)])
     columns = np.concatenate([piece["column"] for piece in cells])
@@ -119,7 +191,7 @@ def _one_label_each(named: pa.Table, where: str) -> tuple[pa.Array, pa.Array]:
     pairs = named.group_by(["row", "label"], use_threads=False).aggregate([])
     pairs = pairs.sort_by([("row", "ascending"), ("label", "ascending")])
     ids, labels = pairs["row"].combine_chunks(), pairs["label"].combine_chunks()
-    if (twice := pc.equal(ids[1:], ids[:-1]).index(True).as_py()) >= 0:
+    if (twice := _first_repeat(ids)) >= 0:
         first, second = labels[twice : twice + 2].to_pylist()
         row = ids[twice].as_py()
         raise InputError(f"{where}: row {row!r} has two labels, {first!r} and {second!r}")
