@@ -100,6 +100,9 @@ class Terminal(Progress):
         self.note(
             f"Made {output.lists:,} lists by `{method}`: {output.suggestions:,} suggestions{new}."
         )
+        if manifest.command == "nightly" and (training := manifest.training):
+            kept = f"the earlier model, last trained or checked on {training.checked}"
+            self.note(f"They come from {'a fresh model' if training.retrained else kept}.")
         self.note(f"Published {run.folder}")
         self.note(f"Report: {run.report}")
 

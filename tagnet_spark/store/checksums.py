@@ -51,17 +51,6 @@ def load_checksums(folder: Location) -> dict[str, Checksum] | None:
         raise DamageError.of(record_of(folder), "not a list of checksums") from error
 
 
-def files_under(folder: Location) -> list[str]:
-    """Their paths from the folder."""
-    names = []
-    for child in folder.children():
-        if child.is_folder():
-            names += [f"{child.name}/{name}" for name in files_under(child)]
-        else:
-            names.append(child.name)
-    return names
-
-
 def checksum(file: Location) -> Checksum:
     crc = 0
     with file.open() as stream:

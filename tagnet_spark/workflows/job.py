@@ -22,7 +22,7 @@ from tagnet_spark.methods.method import Recommendations
 from tagnet_spark.methods.tables import extra_tables
 from tagnet_spark.report.page import write_run_report
 from tagnet_spark.report.previous import previous_manifest
-from tagnet_spark.store.manifest import Input, Manifest, Output
+from tagnet_spark.store.manifest import Input, Manifest, Output, Training
 from tagnet_spark.store.parquet import Tally, write_parts
 from tagnet_spark.store.publishing import Draft, write_record
 from tagnet_spark.store.runs import Run, Runs
@@ -125,6 +125,19 @@ class Job:
         if made.save_model:
             self.run.model.delete()
             made.save_model(self.run.model)
+        if made.training:
+            self._record_training(*made.training)
+
+    def _record_training(self, retrained: bool, held_back: float | None) -> None:
+        manifest = self.manifest
+        day, posts = manifest.day or manifest.started.date(), manifest.counts["spam_removed"].posts
+        if held_back is not None:
+            manifest.held_back[day] = held_back
+        if manifest.training and not retrained:
+            day, posts = manifest.training.checked, manifest.training.posts
+        manifest.training = Training(
+            retrained=retrained, held_back=held_back, checked=day, posts=posts
+        )
 
     def save_extra_tables(self, corpora: Corpora) -> None:
         with self.stage("make further tables"):

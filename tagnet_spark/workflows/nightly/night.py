@@ -11,7 +11,6 @@ from tagnet_spark.corpus.corpus import Corpora
 from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.engine.session import StartSpark
 from tagnet_spark.ingest.check import check_whole
-from tagnet_spark.methods.registry import load_method
 from tagnet_spark.store.checksums import DamageError
 from tagnet_spark.store.lock import locked
 from tagnet_spark.store.publishing import drafting, write_record
@@ -22,6 +21,7 @@ from tagnet_spark.workflows.nightly.checkpoint import load_corpora, save_corpora
 from tagnet_spark.workflows.nightly.dumps import day_of_run
 from tagnet_spark.workflows.nightly.fingerprint import fingerprint
 from tagnet_spark.workflows.nightly.housekeeping import drop_old_runs, is_done, resumable
+from tagnet_spark.workflows.nightly.training import continued_method
 from tagnet_spark.workflows.settings import Settings
 from tagnet_spark.workflows.sources import Inputs
 
@@ -111,7 +111,7 @@ def _recall(job: Job, corpora: Corpora, tonight: date) -> steady.Steadier:
 
 
 def _recommend(job: Job, corpora: Corpora, steadier: steady.Steadier) -> None:
-    settings, method = job.settings, load_method(job.settings.method)
+    settings, method = job.settings, continued_method(job)
     if job.manifest.previous and settings.tie_margin:
         settings = settings.model_copy(update={"top": steady.depth(settings.top)})
     made = method.recommend(corpora, settings)

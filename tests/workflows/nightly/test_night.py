@@ -1,11 +1,16 @@
 import shutil
+from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from tagnet_spark.engine.blocks import Blocks
+from tagnet_spark.methods.method import Recommendations, Training
+from tagnet_spark.store.checksums import checksum, save_checksums
 from tagnet_spark.store.runs import Runs
 from tagnet_spark.workflows.job import Job
+from tagnet_spark.workflows.nightly import training
 from tests.corpora import (
     latest,
     manifest_of,
@@ -190,3 +195,39 @@ def test_a_damaged_run_is_made_again_from_the_same_dump(nightly, out):
     (first / "links" / "part-00000.parquet").write_bytes(b"")
     assert "Published" in nightly().out
     assert (latest(out) != first, published_lists(out)) == (True, lists)
+
+
+def test_the_model_is_kept_until_it_is_stale_or_damaged(nightly, dumps, out, monkeypatch):
+    """With a method that only pretends to learn, since the ranker's side has tests of its own."""
+
+    @dataclass(frozen=True)
+    class Pretender:
+        earlier: bytes | None = None
+        retrain: bool = True
+
+        def continuing(self, earlier_model, retrain=False):
+            return Pretender((earlier_model / "weights").read_bytes(), retrain)
+
+        def recommend(self, corpora, settings):
+            def save(folder):
+                (folder / "weights").write_bytes(b"1234")
+                save_checksums(folder, {"weights": checksum(folder / "weights")})
+
+            calls.append((self.earlier, self.retrain))
+            learned = Training(self.retrain, 0.5 if self.retrain else None)
+            return Recommendations(Blocks.of(corpora.unpruned.rows.cluster, []), save, learned)
+
+    def night(day, posts=POSTS):
+        write_posts(dumps / f"2013-01-{day:02}", posts)
+        assert (outcome := nightly()).status == 0, outcome.err
+        return outcome.out
+
+    calls = []
+    monkeypatch.setattr(training, "load_method", lambda name: Pretender())
+    for day in (1, 7, 8):
+        night(day)
+    (latest(out) / "model" / "weights").write_bytes(b"1235")
+    assert "weights: missing or damaged" in night(9)
+    night(10, POSTS + random_posts(4, users=60, rows=200))
+    assert calls == [(None, True), (b"1234", False), (b"1234", True), (None, True), (b"1234", True)]
+    assert [day[-2:] for day in manifest_of(out)["held_back"]] == ["01", "08", "09", "10"]
