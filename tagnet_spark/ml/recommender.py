@@ -25,6 +25,14 @@ class RecommenderParams(RunSettings, EngineSettings):
     """The column of tags, which a DataFrame may lack."""
     prediction_col: str = "recommendations"
     """The column of lists that the model adds."""
+    linkouts: str | None = None
+    """The legitimate documents, as a path or table:NAME."""
+    titles: str | None = None
+    """The documents' titles and text, likewise."""
+    only: str | None = None
+    """The only documents to suggest, likewise."""
+    exclude: str | None = None
+    """Documents never to suggest, likewise."""
 
 
 class RecommenderModel(FittedStage):

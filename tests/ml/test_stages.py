@@ -72,5 +72,7 @@ def test_the_recommender_in_a_saved_pipeline_gives_each_row_its_list(spark, tmp_
     assert isinstance(model, PipelineModel)
     assert lists(model) == {" ml ": ["c", "d"], "other": [], None: []}
 
-    by_user = recommender.fit(frame, {recommender.method: "user"})
-    assert lists(by_user) == {" ml ": ["c", "d"], "other": ["c", "d"], None: []}
+    (excluded := tmp_path / "excluded.csv").write_text("doc,user\nd,1\n")
+    changes = {recommender.method: "user", recommender.exclude: str(excluded)}
+    by_user = recommender.fit(frame, changes)
+    assert lists(by_user) == {" ml ": ["c"], "other": ["c"], None: []}

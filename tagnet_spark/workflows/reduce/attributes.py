@@ -58,7 +58,7 @@ class Attributes(NamedTuple):
         if model is None or model.names is None:
             if model is not None and len(seen) != model.width:
                 raise InputError(
-                    f"{where}: there are {len(seen):,} attributes, and the model has {model.width:,}"
+                    f"{where}: it has {len(seen):,} attributes, and the model {model.width:,}"
                 )
             return cls(pa.array(seen, pa.string()), None)
         if missing := set(model.names).difference(seen):
