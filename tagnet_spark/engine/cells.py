@@ -17,6 +17,7 @@ SMALL_BUFFER_BYTES = 1 << 14
 
 _KEYS = ("shard", "channel", "source", "number", "cell", "cells")
 SCHEMA = ", ".join([*(f"{key} int" for key in _KEYS), "data binary"])
+ARROW_SCHEMA = pa.schema({**dict.fromkeys(_KEYS, pa.int32()), "data": pa.binary()})
 MARKER = -1
 """The channel of a row that only says that its shard exists, so that no shard is skipped."""
 
@@ -96,4 +97,4 @@ def _batch(keys: list[tuple[int, ...]], data: list[memoryview]) -> pa.RecordBatc
     cells = pa.Array.from_buffers(
         pa.binary(), len(data), [None, *map(pa.py_buffer, (offsets, joined))]
     )
-    return pa.record_batch([*np.array(keys, dtype=np.int32).T.copy(), cells], [*_KEYS, "data"])
+    return pa.record_batch([*np.array(keys, dtype=np.int32).T.copy(), cells], ARROW_SCHEMA)

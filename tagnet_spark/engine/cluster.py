@@ -5,15 +5,18 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from math import ceil
 from types import TracebackType
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import pyarrow as pa
+from pyspark import RDD
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.storagelevel import StorageLevel
 
 from tagnet_spark.core.progress import Progress
 from tagnet_spark.engine.failures import plain_failures
 from tagnet_spark.engine.versions import require_spark
+
+Data = TypeVar("Data", RDD[Any], DataFrame)
 
 SMALLEST_SHARD_ROWS = 50_000
 """Cutting finer than this to keep more cores busy costs more than it gains."""
@@ -27,7 +30,9 @@ class Cluster:
         require_spark(spark.version)
         self.spark = spark
         self.progress = progress or Progress()
-        self._persisted: list[DataFrame] = []
+        self.is_classic = hasattr(spark, "sparkContext")
+        self.uses_rdds = self.is_classic
+        self._persisted: list[RDD[Any] | DataFrame] = []
 
     def __enter__(self) -> Self:
         return self
@@ -41,20 +46,13 @@ class Cluster:
                 self._persisted.pop().unpersist()
 
     @cached_property
-    def is_classic(self) -> bool:
-        return hasattr(self.spark, "sparkContext")
-
-    @cached_property
-    def is_local(self) -> bool:
-        """Whether the driver's own JVM runs the tasks."""
-        return self.is_classic and str(self.spark.sparkContext.master).partition("[")[0] == "local"
-
-    @cached_property
     def cores(self) -> int:
         """The cores that the job has or has asked for: executors may still be on their way."""
+        # A classic session's own settings would start its SQL engine, which takes seconds.
+        conf = self.spark.sparkContext.getConf() if self.is_classic else self.spark.conf
 
         def setting(name: str, default: int = 0) -> int:
-            return int(self.spark.conf.get(f"spark.{name}", None) or default)
+            return int(conf.get(f"spark.{name}", None) or default)
 
         if self.is_classic:
             present = self.spark.sparkContext.defaultParallelism
@@ -62,7 +60,7 @@ class Cluster:
             last = self.spark.range(1 << 16).selectExpr("max(spark_partition_id())")
             present = self.collect(last)[0][0].as_py() + 1
         executors = setting("executor.instances")
-        if self.spark.conf.get("spark.dynamicAllocation.enabled", "false") == "true":
+        if conf.get("spark.dynamicAllocation.enabled", "false") == "true":
             executors = max(executors, setting("dynamicAllocation.maxExecutors"))
         return max(present, setting("cores.max") or executors * setting("executor.cores", 1))
 
@@ -73,27 +71,19 @@ class Cluster:
         return wave * max(1, ceil(needed / wave))
 
     def collect(self, frame: DataFrame) -> pa.Table:
-        """Every job of tagnet's runs through this."""
         with self.job():
             return frame.toArrow()
 
-    def persist(self, frame: DataFrame) -> DataFrame:
-        """On disk the rows need no heap, and the page cache serves them.
+    def persist(self, data: Data) -> Data:
+        """On disk the blocks need no heap, and the page cache serves them."""
+        self._persisted.append(data.persist(StorageLevel.DISK_ONLY))
+        return data
 
-        Spark plans each job with all that led to it, so that it can compute a lost block again.
-        In local mode there is no executor to lose, and forgetting that history halves a small
-        run's time. Spark frees such blocks by itself, once nothing refers to them.
-        """
-        if self.is_local:
-            with self.job():
-                return frame.localCheckpoint(eager=False, storageLevel=StorageLevel.DISK_ONLY)
-        self._persisted.append(frame.persist(StorageLevel.DISK_ONLY))
-        return frame
-
-    def unpersist(self, frame: DataFrame) -> None:
-        if any(kept is frame for kept in self._persisted):
-            self._persisted = [kept for kept in self._persisted if kept is not frame]
-            frame.unpersist()
+    def unpersist(self, data: object) -> None:
+        """Does nothing to what was not persisted here."""
+        for kept in [kept for kept in self._persisted if kept is data]:
+            self._persisted.remove(kept)
+            kept.unpersist()
 
     @contextmanager
     def job(self) -> Iterator[None]:

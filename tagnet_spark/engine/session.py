@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 
 import psutil
+from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
 from tagnet_spark.core.progress import Progress
@@ -21,10 +22,6 @@ LOCAL_SETTINGS = {
     "spark.driver.bindAddress": LOOPBACK,
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
-    "spark.sql.ui.explainMode": "simple",
-    "spark.sql.maxPlanStringLength": "1024",
-    "spark.python.sql.dataFrameDebugging.enabled": "false",
-    "spark.sql.artifact.isolation.enabled": "false",
     # Nothing crosses a network, so compressing would only cost time.
     "spark.shuffle.compress": "false",
     "spark.rdd.compress": "false",
@@ -39,18 +36,8 @@ LOCAL_SETTINGS = {
     # The JVM only schedules and copies, so its optimising compiler would cost more than it gains.
     "spark.driver.extraJavaOptions": (
         "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
-        "-XX:+UseTransparentHugePages"
+        "-XX:+UseTransparentHugePages -XX:MetaspaceSize=256m"
     ),
-}
-# A row is a megabyte of a block, so planning and compiling for each row would gain nothing.
-SQL_SETTINGS = {
-    "spark.sql.adaptive.enabled": "false",
-    "spark.sql.codegen.wholeStage": "false",
-    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
-    "spark.sql.analyzer.singlePassResolver.enabledTentatively": "false",
-    "spark.sql.constraintPropagation.enabled": "false",
-    "spark.sql.inMemoryColumnarStorage.compressed": "false",
-    "spark.sql.execution.arrow.maxBytesPerBatch": str(1 << 22),
 }
 
 
@@ -64,23 +51,30 @@ def start_spark(
             is_given = {"PYSPARK_GATEWAY_PORT", "SPARK_REMOTE"} & os.environ.keys()
             spark = _join() if is_given else _launch(settings, verbose)
             stack.callback(spark.stop)
-            for name, value in SQL_SETTINGS.items():
-                spark.conf.set(name, value)
         yield stack.enter_context(Cluster(spark, progress))
 
 
 def _join() -> SparkSession:
-    spark = SparkSession.builder.getOrCreate()
-    if Cluster(spark).is_local:
+    """Its log level, like its other settings, is the cluster's business."""
+    if "SPARK_REMOTE" in os.environ or os.environ.get("SPARK_API_MODE") == "connect":
+        return SparkSession.builder.getOrCreate()
+    spark = _classic(None)
+    if str(spark.sparkContext.master).partition("[")[0] == "local":
         spark.sparkContext.pythonExec = sys.executable
     return spark
+
+
+def _classic(conf: SparkConf | None) -> SparkSession:
+    # An element is a whole block already, so Spark need not batch them.
+    return SparkSession(SparkContext(conf=conf, batchSize=1))
 
 
 def _launch(settings: EngineSettings, verbose: bool) -> SparkSession:
     ensure_java()
     os.environ |= {"SPARK_LOCAL_IP": LOOPBACK, "PYSPARK_PYTHON": sys.executable}
-    builder = SparkSession.builder.appName("tagnet").master(f"local[{settings.cores or '*'}]")
     own = {
+        "spark.app.name": "tagnet",
+        "spark.master": f"local[{settings.cores or '*'}]",
         "spark.driver.memory": f"{_heap_megabytes(settings)}m",
         "spark.log.level": "INFO" if verbose else "OFF",
     }
@@ -89,7 +83,7 @@ def _launch(settings: EngineSettings, verbose: bool) -> SparkSession:
         with ExitStack() as stack:
             if not verbose:
                 stack.enter_context(_silenced_children())
-            return builder.config(map={**LOCAL_SETTINGS, **own}).getOrCreate()
+            return _classic(SparkConf().setAll([*(LOCAL_SETTINGS | own).items()]))
     except KeyboardInterrupt:
         # A JVM that is still starting would not notice that its parent has gone.
         for child in set(psutil.Process().children()) - earlier:
@@ -114,6 +108,6 @@ def _silenced_children() -> Iterator[None]:
 
 
 def _heap_megabytes(settings: EngineSettings) -> int:
-    """The JVM only passes cells along, so it needs little room for each core."""
-    wanted = 768 + 128 * (settings.cores or psutil.cpu_count())
+    """The JVM only passes blocks along, so it needs room for a few of them per core."""
+    wanted = 1024 + (settings.cores or psutil.cpu_count()) * settings.block_rows * 128 // 2**20
     return int(max(1024, min(wanted, psutil.virtual_memory().total // 3 // 2**20)))

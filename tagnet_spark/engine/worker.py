@@ -6,7 +6,7 @@ import sys
 _modules_seen = 0
 
 
-def settle_in() -> None:
+def freeze_imports() -> None:
     """Spark collects garbage after every task. Frozen, the libraries' objects are not visited."""
     global _modules_seen
     if len(sys.modules) > _modules_seen:

@@ -9,7 +9,12 @@ import pytest
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.engine import cells
 from tagnet_spark.engine.blocks import Blocks, lookup
-from tagnet_spark.engine.cluster import Cluster
+
+
+@pytest.fixture(params=["rdds", "frames"])
+def cluster(cluster, request):
+    cluster.uses_rdds = request.param == "rdds"
+    return cluster
 
 
 def test_blocks_survive_cutting_and_any_order_of_cells(monkeypatch):
@@ -34,10 +39,7 @@ def test_an_exchange_keeps_the_order_of_sources_and_reaches_empty_shards(cluster
     )
 
 
-@pytest.mark.parametrize("is_local", [True, False])
-def test_persisted_blocks_are_computed_once_whatever_is_made_of_them(cluster, tmp_path, is_local):
-    cluster.is_local = is_local
-
+def test_persisted_blocks_are_computed_once_whatever_is_made_of_them(cluster, tmp_path):
     def compute(n):
         with (tmp_path / "calls").open("a") as calls:
             calls.write("x")
@@ -54,7 +56,7 @@ def test_persisted_blocks_are_computed_once_whatever_is_made_of_them(cluster, tm
 
 
 def test_a_tree_of_merges_keeps_the_order(cluster):
-    letters = Blocks.of(cluster, "abcdefghijklmno", 18)
+    letters = Blocks.of(cluster, "abcdefghijklmno", 17)
     assert letters.reduce(lambda first, second: first + second) == "abcdefghijklmno"
 
 
@@ -74,24 +76,22 @@ def test_bad_input_on_an_executor_is_the_same_error_on_the_driver(cluster):
         Blocks.of(cluster, [1]).map(refuse).collect()
 
 
-def test_jobs_are_named_and_the_session_is_left_as_it_was(spark):
+def test_jobs_are_named_and_the_session_is_left_as_it_was(cluster):
     def description(_):
         from pyspark import TaskContext
 
         return TaskContext.get().getLocalProperty("spark.job.description")
 
-    with Cluster(spark) as cluster, cluster.progress.stage("count"):
-        cluster.is_local = False  # so that it caches, as on a cluster
-        kept = Blocks.of(cluster, [1]).map(description).persist()
-        assert kept.collect() == ["tagnet: count"]
-        assert kept._cache.storageLevel.useDisk
-    assert not kept._cache.storageLevel.useDisk
-    assert spark.sparkContext.getLocalProperty("spark.job.description") is None
+    context = cluster.spark.sparkContext
+    before = context._jsc.getPersistentRDDs().size()
+    with cluster, cluster.progress.stage("count"):
+        assert Blocks.of(cluster, [1]).map(description).persist().collect() == ["tagnet: count"]
+        assert context._jsc.getPersistentRDDs().size() == before + 1
+    assert context._jsc.getPersistentRDDs().size() == before
+    assert context.getLocalProperty("spark.job.description") is None
 
 
-def test_no_private_spark_name_or_rdd_is_used():
-    private = re.compile(
-        r"\._(jvm|jsc|jrdd|jdf|jsparkSession|sc|gateway)\b|\.rdd\b(?!\.compress)|import .*\bRDD\b"
-    )
+def test_no_private_spark_name_is_used():
+    private = re.compile(r"\._(jvm|jsc|jrdd|jdf|jsparkSession|sc|gateway)\b")
     sources = Path(cells.__file__).parents[1].rglob("*.py")
     assert [path.name for path in sources if private.search(path.read_text())] == []

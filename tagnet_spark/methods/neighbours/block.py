@@ -15,9 +15,8 @@ from tagnet_spark.corpus.rows import UNTAGGED, Rows
 from tagnet_spark.corpus.sets import Holdings, libraries
 from tagnet_spark.engine.blocks import Blocks, lookup
 from tagnet_spark.methods.lists import Lists, vote
-from tagnet_spark.methods.neighbours.cosine import Candidates, index_candidates, nearest
 from tagnet_spark.methods.neighbours.settings import NeighbourSettings
-from tagnet_spark.methods.neighbours.similarity import Level
+from tagnet_spark.methods.neighbours.similarity import Level, Neighbours, cosine_join
 
 
 @dataclass(frozen=True)
@@ -86,9 +85,9 @@ def neighbour_blocks(
     def ask_names(block: _Joined) -> list[tuple[Codes, ...]]:
         return bounds.positions(Rows.concat([block.owners.rows, block.owners.private]))
 
-    candidates = corpus.rows.map(lambda rows: index_candidates(level.holdings(rows), k))
-    joined = _owners(corpora, wanted).stream_cross_join(candidates, partial(_join, level, k))
-    numbered = joined.map_shards(lambda shard, blocks: ((shard, block) for block in blocks))
+    owners = _owners(corpora, wanted)
+    near = cosine_join(owners.map(partial(_targets, level)), corpus.rows.map(level.holdings), k)
+    numbered = owners.zip(near).map_shards(_joined)
     fetched = lookup(numbered, lambda pair: ask_rows(*pair), corpus.rows, tagged_rows).map(gather)
     pages: Blocks[tuple[Names, Catalogue | None]] = corpus.vocabulary.map(lambda ids: (ids, None))
     if corpora.catalogue is not None:
@@ -120,13 +119,17 @@ def _owners(corpora: Corpora, wanted: Blocks[Longs] | None) -> Blocks[_Owners]:
     return owners
 
 
-def _join(level: Level, k: int, owners: _Owners, candidates: Iterator[Candidates]) -> list[_Joined]:
+def _targets(level: Level, owners: _Owners) -> Holdings:
     targets = level.holdings(owners.all_rows())
-    if owners.wanted is not None:
-        targets = targets.take(np.flatnonzero(np.isin(targets.keys, level.key(owners.wanted))))
-    near = nearest(targets, candidates, k)
-    needed = np.isin(owners.rows.user, np.append(targets.keys, near.ids) >> 32, kind="table")
-    return [_Joined(owners._replace(rows=owners.rows[needed]), targets.keys, near)]
+    if owners.wanted is None:
+        return targets
+    return targets.take(np.flatnonzero(np.isin(targets.keys, level.key(owners.wanted))))
+
+
+def _joined(shard: int, pairs: Iterator[tuple[_Owners, Neighbours]]) -> list[tuple[int, _Joined]]:
+    [(owners, (targets, near))] = pairs
+    needed = np.isin(owners.rows.user, np.append(targets, near.ids) >> 32, kind="table")
+    return [(shard, _Joined(owners._replace(rows=owners.rows[needed]), targets, near))]
 
 
 def _describe(
