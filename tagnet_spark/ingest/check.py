@@ -5,8 +5,8 @@ from contextlib import suppress
 import pyarrow as pa
 
 from tagnet_spark.core.errors import InputError
+from tagnet_spark.ingest.dump import LINKOUTS, WHO_POSTED_WHAT
 from tagnet_spark.ingest.files import TABLE_PREFIX, describe_files, is_local, reading
-from tagnet_spark.ingest.header import LINKOUTS, WHO_POSTED_WHAT
 from tagnet_spark.ingest.layout import PARQUET, InputSpec, Layout, find_layout, read_head
 from tagnet_spark.ingest.parts import Part, compression
 from tagnet_spark.ingest.records import printable

@@ -164,12 +164,9 @@ def _expand(pattern: Location) -> Iterator[Location]:
         yield pattern
     elif choice := _CHOICE.search(pattern.absolute):
         for option in choice[1].split(","):
-            yield from _expand(
-                Location(pattern.root, pattern.absolute.replace(choice[0], option, 1))
-            )
+            spelled = pattern.absolute.replace(choice[0], option, 1)
+            yield from _expand(Location(pattern.root, spelled))
     elif re.search(r"[*?\[]", pattern.absolute):
         for folder in filter(Location.is_folder, _expand(pattern.parent)):
-            found = (child for child in folder.children() if fnmatchcase(child.name, pattern.name))
-            yield from (
-                child for child in found if is_visible(child.name) or child.name == pattern.name
-            )
+            visible = (child for child in folder.children() if is_visible(child.name))
+            yield from (child for child in visible if fnmatchcase(child.name, pattern.name))

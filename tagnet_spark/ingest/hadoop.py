@@ -7,11 +7,12 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import reduce
-from itertools import groupby
+from functools import partial, reduce
+from itertools import groupby, pairwise
 from operator import itemgetter
 from pathlib import PurePosixPath
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame, DataFrameReader
@@ -25,8 +26,9 @@ from tagnet_spark.ingest import files as listing
 from tagnet_spark.ingest.files import InputFile
 from tagnet_spark.ingest.layout import PARQUET, InputSpec, Layout, find_layout
 from tagnet_spark.ingest.parts import Part
-from tagnet_spark.ingest.scan import Reading, Source, scan, scan_frame
-from tagnet_spark.ingest.tally import Tally
+from tagnet_spark.ingest.scan import Reading, Source, open_part, scan, scan_frame
+
+Layouts = dict[str, Layout]  # by path
 
 WHOLE_FILE_BYTES = 32 << 20
 _NO_CONNECTOR = re.compile("No FileSystem for scheme|UnsupportedFileSystem|Class \\S+ not found")
@@ -43,14 +45,11 @@ def list_files(cluster: Cluster, path: str) -> list[InputFile] | None:
             return None
         cause = "no such file or folder" if "PATH_NOT_FOUND" in str(error) else error
         raise InputError(f"{path}: {cause}") from error
-    described = (map(row.get, ("path", "length", "modificationTime")) for row in rows)
-    return listing.with_data(
-        path,
-        (
-            InputFile(name, size, at.timestamp(), listing.partitions_of(name))
-            for name, size, at in described
-        ),
+    described = (
+        InputFile(name, size, changed.timestamp(), listing.partitions_of(name))
+        for name, size, changed in map(dict.values, rows)
     )
+    return listing.with_data(path, described)
 
 
 def scan_remote(cluster: Cluster, path: str, files: list[InputFile], spec: InputSpec) -> Source:
@@ -58,78 +57,52 @@ def scan_remote(cluster: Cluster, path: str, files: list[InputFile], spec: Input
         with cluster.job():
             if _is_delta(cluster, path, files):
                 return scan_frame(cluster, _reader(cluster, "delta").load(path), spec, path)
-            heads = {file: _head(cluster, file) for file in files if file.size > WHOLE_FILE_BYTES}
-            if any(head.startswith(PARQUET) for head in heads.values()):
-                return replace(
-                    scan_frame(cluster, _parquet(cluster, files), spec, path), files=files
-                )
-            return _scan_bytes(cluster, path, files, heads, spec)
+            heads = [_head(cluster, file) for file in files if file.size > WHOLE_FILE_BYTES]
+            if any(head and head.content == PARQUET for head in heads):
+                source = scan_frame(cluster, _parquet(cluster, files), spec, path)
+                return replace(source, files=files)
+            layouts = [find_layout(head, spec) for head in heads if head]
+            large = {one.file.path: one for one in layouts if one and one.splittable}
+            return scan(partial(_plan, cluster, files, large, spec), spec, path, files)
     except JobError as error:
         raise InputError(f"{path} cannot be read: {error}") from error
 
 
-def _scan_bytes(
-    cluster: Cluster,
-    path: str,
-    files: list[InputFile],
-    heads: dict[InputFile, bytes],
-    spec: InputSpec,
-) -> Source:
-    # A NUL shows that Spark's lines are not the file's: it is UTF-16, or still compressed.
-    texts = [
-        replace(file, size=len(head), content=head)
-        for file, head in heads.items()
-        if b"\0" not in head
-    ]
-    layouts = [
-        layout for text in texts if (layout := find_layout(text, spec)) and layout.splittable
-    ]
-    by_path = {file.path: file for file in files}
+def _plan(
+    cluster: Cluster, files: list[InputFile], large: Layouts, spec: InputSpec, whole: set[str]
+) -> Blocks[Reading]:
+    by_lines = {path: layout for path, layout in large.items() if path not in whole}
+    others = {file.path: file for file in files if file.path not in by_lines}
+    frames = [_lines(cluster, path).select(sql.lit(path), "start", "line") for path in by_lines]
+    if others:
+        found = _reader(cluster, "binaryFile").load(list(map(_literal, others)))
+        frames.append(found.selectExpr("path", "0L", "content"))
 
-    def plan(whole: set[str]) -> Blocks[Reading]:
-        by_lines = {one.file.path: one for one in layouts if one.file.path not in whole}
-        frames = [_lines(cluster, name).select(sql.lit(name), "start", "line") for name in by_lines]
-        if others := [_literal(name) for name in by_path if name not in by_lines]:
-            found = _reader(cluster, "binaryFile").load(others)
-            frames.append(found.selectExpr("path", "0L", "content"))
-        frame = reduce(lambda one, other: one.union(other), frames).toDF("path", "start", "data")
-        return Blocks.of_frame(cluster, frame).map_shards(
-            lambda _, batches: _readings(batches, by_path, by_lines, spec)
-        )
+    def readings(_: int, batches: Iterable[pa.RecordBatch]) -> Iterator[Reading]:
+        runs = (run for batch in batches for run in _runs(batch))
+        for (path, start), found in groupby(runs, itemgetter(0)):
+            if path in by_lines:
+                pieces = (b"\n".join([*lines, b""]) for _, lines in found)
+                yield open_part(by_lines[path], Part(by_lines[path].file, start, start), pieces)
+            elif layout := find_layout(replace(others[path], content=next(found)[1][0]), spec):
+                yield open_part(layout, Part(layout.file, 0, layout.file.size))
 
-    return scan(plan, spec, path, files)
+    frame = reduce(lambda one, other: one.union(other), frames).toDF("path", "start", "data")
+    return Blocks.of_frame(cluster, frame).map_shards(readings)
 
 
-def _readings(
-    batches: Iterable[pa.RecordBatch],
-    files: dict[str, InputFile],
-    by_lines: dict[str, Layout],
-    spec: InputSpec,
-) -> Iterator[Reading]:
-    def runs(batch: pa.RecordBatch) -> Iterator[tuple[tuple[str, int], list[bytes]]]:
-        for part in (
-            pa.table(batch).group_by(["path", "start"], use_threads=False).aggregate([]).to_pylist()
-        ):
-            own = pc.and_(
-                pc.equal(batch["path"], part["path"]), pc.equal(batch["start"], part["start"])
-            )
-            yield (part["path"], part["start"]), batch["data"].filter(own).to_pylist()
-
-    for (path, start), found in groupby(
-        (run for batch in batches for run in runs(batch)), itemgetter(0)
-    ):
-        if layout := by_lines.get(path):
-            pieces = (b"\n".join([*lines, b""]) for _, lines in found)
-            yield Tally(path, start), layout.read(Part(layout.file, start, start), pieces)
-        elif layout := find_layout(replace(files[path], content=next(found)[1][0]), spec):
-            yield Tally(path, 0, layout.unit), layout.read(Part(layout.file, 0, layout.file.size))
+def _runs(batch: pa.RecordBatch) -> Iterator[tuple[tuple[str, int], list[bytes]]]:
+    """The batch's data, by file and split."""
+    paths, starts = batch["path"], batch["start"]
+    changes = pc.or_(pc.not_equal(paths[1:], paths[:-1]), pc.not_equal(starts[1:], starts[:-1]))
+    for first, end in pairwise([0, *np.flatnonzero(changes) + 1, len(batch)]):
+        yield (paths[first].as_py(), starts[first].as_py()), batch["data"][first:end].to_pylist()
 
 
 def _reader(cluster: Cluster, source: str) -> DataFrameReader:
     """The session may be set to skip what it cannot read, which would lose rows."""
-    return cluster.spark.read.format(source).options(
-        ignoreCorruptFiles=False, ignoreMissingFiles=False
-    )
+    reader = cluster.spark.read.format(source)
+    return reader.options(ignoreCorruptFiles=False, ignoreMissingFiles=False)
 
 
 def _literal(path: str) -> str:
@@ -142,9 +115,12 @@ def _lines(cluster: Cluster, path: str) -> DataFrame:
     return text.selectExpr("_metadata.file_block_start as start", "cast(value as binary) as line")
 
 
-def _head(cluster: Cluster, file: InputFile) -> bytes:
+def _head(cluster: Cluster, file: InputFile) -> InputFile | None:
+    """The file's start, or None if Spark's lines are not its own, as in UTF-16 or an archive."""
     first = cluster.collect(_lines(cluster, file.path).where("start = 0").limit(200))
-    return b"\n".join(first["line"].to_pylist())
+    head = b"\n".join(first["line"].to_pylist())
+    head = PARQUET if head.startswith(PARQUET) else head
+    return None if b"\0" in head else replace(file, size=len(head), content=head)
 
 
 def _parquet(cluster: Cluster, files: list[InputFile]) -> DataFrame:
@@ -163,19 +139,12 @@ def _is_delta(cluster: Cluster, path: str, files: list[InputFile]) -> bool:
     """Whether the path is a Delta table. Any other table's folder, or part of one, is refused."""
     markers = ",".join(listing.TABLE_MARKERS.values())
     for folder in listing.folders_above([files[0], files[-1]]):
-        found = []
+        found, logs = [], f"{_literal(folder)}/{{{markers}}}"
         with suppress(JobError), cluster.job():
-            found = (
-                _reader(cluster, "binaryFile")
-                .load(f"{_literal(folder)}/{{{markers}}}")
-                .inputFiles()
-            )
+            found = _reader(cluster, "binaryFile").load(logs).inputFiles()
         for name, marker in listing.TABLE_MARKERS.items():
             if any(PurePosixPath(file).match(marker) for file in found):
-                if (
-                    name == "Delta"
-                    and folder.rpartition("/")[2] == path.rstrip("/").rpartition("/")[2]
-                ):
+                if name == "Delta" and PurePosixPath(folder).name == PurePosixPath(path).name:
                     return True
                 raise listing.table_error(path, name)
     return False

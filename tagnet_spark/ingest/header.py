@@ -2,114 +2,85 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.ingest.columns import Columns, key
-from tagnet_spark.ingest.delimited import PADDING, Delimited
-from tagnet_spark.ingest.records import line_fault, printable
+from tagnet_spark.ingest.delimited import FORMULA, PADDING, Delimited
+from tagnet_spark.ingest.dialect import ESCAPES, Dialect
+from tagnet_spark.ingest.records import line_fault
 from tagnet_spark.ingest.settings import TableSettings
 from tagnet_spark.ingest.times import NO_TIME
 
 _DELIMITERS = ("::", "\t", ";", "|", ",")  # the rarer in text, the likelier to be meant
 _HEAD_ROWS = 100
+_ID_HEADER = re.compile("(doc|item|url)s?|doi|isbn|.*id")
 
 Rows = dict[int, list[str]]  # by the line on which each ends
 
 
-@dataclass(frozen=True)
-class Dump:
-    """One kind of CiteULike file. Nothing in it is quoted, and it has no header."""
-
-    name: str
-    roles: tuple[str, ...]
-    row: re.Pattern[bytes]
-
-    def fits(self, lines: list[bytes]) -> bool:
-        whole = [line for line in lines if line.count(b"|") >= len(self.roles) - 1]
-        return 2 * sum(bool(self.row.match(line)) for line in whole) > len(whole)
-
-    def parser(self) -> Delimited:
-        places = {role: at for at, role in enumerate(self.roles) if role != "_"}
-        return Delimited("|", (), len(self.roles), places, spill=len(self.roles) - 1)
-
-
-# A user is a hash, or else a name that follows an article's number; a time is PostgreSQL's.
-_STAMP = rb"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?[+-]\d\d(?::\d\d)?"
-WHO_POSTED_WHAT = Dump(
-    "who-posted-what",
-    ("doc", "user", "time", "tag"),
-    re.compile(
-        rb"(?:[^|]+\|[0-9a-f]{32}\|%s|\d+\|[0-9a-f]{32}\|(?:\d{4}-[^|]*)?|\d+\|(?!\d+\|)[^|/:]+\|%s)\|"
-        % (_STAMP, _STAMP)
-    ),
-)
-LINKOUTS = Dump(
-    "linkout",
-    ("doc", "type", "number", "key", "_", "_"),
-    re.compile(rb"[^|]+\|[A-Z][A-Z\d_ ]{1,11}\|-?\d*\|[^|]*\|-?\d*\|"),
-)
-
-
 def find_table(head: bytes, columns: Columns, settings: TableSettings, where: str) -> Delimited:
-    """The delimiter is the one that reveals a header or, failing that, rows of one width."""
-    quotes = {None: Delimited("").quotes, "none": ()}.get(settings.quotes, (str(settings.quotes),))
-    tried = []
-    for delimiter in [settings.delimiter] if settings.delimiter else _DELIMITERS:
-        table = Delimited(delimiter, quotes if len(delimiter) == 1 else ())
-        rows = _rows(head, table)
-        widths = Counter(map(len, rows.values()))
-        width = max(widths, key=lambda width: (widths[width], width), default=0)
-        width = min(widths) if delimiter == "::" and widths else width  # a tag may hold more
-        line = _header_line(rows, width, columns)
-        wide_enough = width > max([1, *columns.order.values()]) and 2 * widths[width] >= len(rows)
-        evidence = (len(rows.get(line, [])) > 1, wide_enough * widths[width], delimiter == "\t")
-        tried.append((evidence, replace(table, width=width), rows, line))
-    _, table, rows, line = max(tried, key=lambda trial: trial[0])
-    if not line and not columns.order:
+    dialect, rows, line = _find_dialect(head, columns, settings)
+    if not rows or not (line or columns.order):
         for number, raw in enumerate(head.split(b"\n")[:_HEAD_ROWS], 1):
             if fault := line_fault(number, raw):
                 raise InputError(f"{where}, line {number}: {fault.cause}")
     if not rows:
-        raise InputError(f"{where}: no row can be read from {printable(head[:80])!r}")
-    if table.quotes[1:] and b'\\"' in head and _needs_backslashes(head, table):
-        table = replace(table, quotes=table.quotes[::-1])
-    if table.width == 1 and len(columns.required) == 1 and not columns.named:
-        line = line or _unfamiliar_header(rows, columns, where)
-        header = rows.get(line)
-        return replace(table, places={columns.required[0]: 0}, header=header, skip=line)
+        raise InputError(f"{where}, line 1: no row can be read. Check --delimiter and --quotes")
+    if dialect.width == len(columns.required) == 1 and not (columns.given or columns.rest):
+        columns = replace(columns, given=columns.required[0])  # a bare list needs no header
     line = line or _unfamiliar_header(rows, columns, where)
-    first = line or next((at for at, row in rows.items() if len(row) == table.width), min(rows))
+    first = line or next(at for at, row in rows.items() if len(row) == dialect.width)
     where = f"{where}, line {first}"
-    if not line and not columns.order and not columns.missing(rows[first]):
-        raise InputError(f"{where}: this row may be data. List the columns, as in {columns.hint}")
     columns.require(rows[first], where)
+    if not line and not columns.order:
+        raise InputError(f"{where}: this row may be data. List the columns, as in {columns.hint}")
     places = columns.locate(rows[line], where) if line else columns.order
-    spill = places.get("tag") if table.delimiter == "::" else None  # MovieLens's has no quoting
-    return replace(
-        table, width=len(rows[first]), places=places, header=rows.get(line), skip=line, spill=spill
+    spill = places.get("tag") if dialect.delimiter == b"::" else None  # as MovieLens has it
+    dialect = replace(dialect, width=len(rows[first]), spill=spill)
+    return Delimited(dialect, places, rows.get(line), skip=line)
+
+
+def _find_dialect(
+    head: bytes, columns: Columns, settings: TableSettings
+) -> tuple[Dialect, Rows, int]:
+    """The dialect that reveals a header or else rows of one width; its rows; the header's line."""
+    escapes = (
+        () if settings.quotes == "none" else (settings.quotes,) if settings.quotes else ESCAPES
     )
+    trials = []
+    for delimiter in [settings.delimiter] if settings.delimiter else _DELIMITERS:
+        dialect = Dialect(delimiter.encode(), escapes if len(delimiter) == 1 else ())
+        rows = _rows(head, dialect)
+        widths = Counter(map(len, rows.values())) or Counter([0])
+        # Where nothing is quoted a tag may add fields, whereas elsewhere a title may lack them.
+        width = min(widths) if delimiter == "::" else max(widths, key=lambda n: (widths[n], n))
+        line = _header_line(rows, width, columns)
+        even = width > max([1, *columns.order.values()]) and 2 * widths[width] >= len(rows)
+        evidence = (len(rows.get(line, [])) > 1, even * widths[width], delimiter == "\t")
+        trials.append((evidence, replace(dialect, width=width), rows, line))
+    _, dialect, rows, line = max(trials, key=lambda trial: trial[0])
+    if dialect.escapes == ESCAPES and b'\\"' in head:
+        doubled, backslash = (
+            [*map(len, _rows(head, replace(dialect, escapes=(one,)), None).values())]
+            for one in ESCAPES
+        )
+        if backslash.count(dialect.width) > doubled.count(dialect.width):
+            dialect = replace(dialect, escapes=ESCAPES[::-1])
+    return dialect, rows, line
 
 
-def _rows(head: bytes, table: Delimited) -> Rows:
+def _rows(head: bytes, dialect: Dialect, limit: int | None = _HEAD_ROWS) -> Rows:
     """The first rows that are neither blank nor malformed."""
     rows, at, line = dict[int, list[str]](), 0, 0
-    while at < len(head) and len(rows) < _HEAD_ROWS:
-        cells, end = table.split(head, at)
+    while at < len(head) and len(rows) != limit:
+        cells, end = dialect.split(head, at)
         line += head.count(b"\n", at, end)
         if not isinstance(cells, str) and not line_fault(line, head[at:end]):
-            row = [re.sub('^="(.*)"$', r"\1", cell.decode().strip(PADDING)) for cell in cells]
+            row = [re.sub(FORMULA, r"\1", cell.decode().strip(PADDING)) for cell in cells]
             rows |= {line: row} if any(row) else {}
         at = end
     return rows
-
-
-def _needs_backslashes(head: bytes, table: Delimited) -> bool:
-    sound = [
-        sum(len(row) == table.width for row in _rows(head, replace(table, quotes=(q,))).values())
-        for q in table.quotes
-    ]
-    return sound[1] > sound[0]
 
 
 def _header_line(rows: Rows, width: int, columns: Columns) -> int:
@@ -120,19 +91,15 @@ def _header_line(rows: Rows, width: int, columns: Columns) -> int:
         if columns.rest:
             plausible = filled >= width - 1
         elif width == 1:  # `book` may well be the first id of a bare list
-            plausible = re.fullmatch("docs?|items?|urls?|doi|isbn|.*id", key(row[0])) is not None
-        else:
-            plausible = len(row) > 1 and (
-                len(columns.required) > 1 or not any(map(str.isdigit, row))
-            )
+            plausible = bool(columns.named or _ID_HEADER.fullmatch(key(row[0])))
+        else:  # one familiar word proves little among numbers
+            convincing = len(columns.required) > 1 or not any(map(str.isdigit, row))
+            plausible = len(row) > 1 and convincing
         if plausible and filled > fullest and not columns.missing(row):
             return line
         fullest = max(fullest, filled)
-        if (
-            columns.order
-            and len(row) == width
-            and all(any(row[at : at + 1]) for at in columns.order.values())
-        ):
+        cells = ["".join(row[at : at + 1]) for at in columns.order.values()]
+        if cells and all(cells) and len(row) == width:
             break
     return 0
 
@@ -140,18 +107,16 @@ def _header_line(rows: Rows, width: int, columns: Columns) -> int:
 def _unfamiliar_header(rows: Rows, columns: Columns, where: str) -> int:
     """The first row's line if, though it lacks the usual names, it is no data; or else 0."""
     (line, first), *below = rows.items()
-    if columns.header in ("yes", "no") or _has_digit("".join(first)):
+    if columns.header in ("yes", "no") or _has_digit(first):
         return line if columns.header == "yes" else 0
-    order = columns.order or dict.fromkeys(columns.required[:1] if len(first) == 1 else (), 0)
-    order = {role: at for role, at in order.items() if at < len(first)}
+    order = {role: at for role, at in columns.order.items() if at < len(first)}
     named = sum(at in columns.claims(first).get(role, ()) for role, at in order.items())
+    ids = [at for role, at in order.items() if role not in ("tag", "time") and first[at]]
     unlike = len(below) > 1 and any(
-        first[at] and all(_has_digit("".join(row[at : at + 1])) for _, row in below)
-        for role, at in order.items()
-        if role not in ("tag", "time")
+        all(_has_digit(row[at : at + 1]) for _, row in below) for at in ids
     )
-    timeless = "time" in order and first[order["time"]].lower() not in NO_TIME
-    if timeless or (unlike and named >= min(2, len(order))):
+    word_for_time = "time" in order and not NO_TIME.fullmatch(first[order["time"]])
+    if word_for_time or (unlike and named >= min(2, len(order))):
         return line
     if (unlike or named > 1) and columns.header == "ask":
         raise InputError(
@@ -161,5 +126,5 @@ def _unfamiliar_header(rows: Rows, columns: Columns, where: str) -> int:
     return 0
 
 
-def _has_digit(text: str) -> bool:
-    return any(map(str.isdigit, text))
+def _has_digit(cells: list[str]) -> bool:
+    return any(map(str.isdigit, "".join(cells)))

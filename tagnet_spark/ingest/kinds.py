@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from tagnet_spark.ingest import values
 from tagnet_spark.ingest.columns import DOC, OWN_ID, TAG, TIME, USER, Columns
-from tagnet_spark.ingest.header import LINKOUTS, WHO_POSTED_WHAT
+from tagnet_spark.ingest.dump import LINKOUTS, WHO_POSTED_WHAT
 from tagnet_spark.ingest.layout import InputSpec
 from tagnet_spark.ingest.records import Records
 from tagnet_spark.ingest.settings import InputSettings

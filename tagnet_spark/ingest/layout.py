@@ -12,12 +12,14 @@ from tagnet_spark.core.errors import InputError
 from tagnet_spark.ingest import bzip2
 from tagnet_spark.ingest.columns import Columns
 from tagnet_spark.ingest.delimited import Delimited
+from tagnet_spark.ingest.dump import LINKOUTS, WHO_POSTED_WHAT, Dump
 from tagnet_spark.ingest.files import InputFile, reading
-from tagnet_spark.ingest.header import LINKOUTS, WHO_POSTED_WHAT, Dump, find_table
-from tagnet_spark.ingest.parts import Part, compression, opened, read_pieces, tidy
+from tagnet_spark.ingest.header import find_table
+from tagnet_spark.ingest.lines import JsonLines, Lines
+from tagnet_spark.ingest.parts import Part, compression, opened, read_pieces
 from tagnet_spark.ingest.records import MAX_LINE_BYTES, Records
 from tagnet_spark.ingest.settings import TableSettings
-from tagnet_spark.ingest.structured import JsonLines, Lines, Typed
+from tagnet_spark.ingest.typed import Typed
 
 PARQUET = b"PAR1"
 _HEAD_BYTES = 1 << 16
@@ -78,14 +80,13 @@ class Layout:
             batches = self.parser.read(part)
         else:
             pieces = pieces or read_pieces(part, self.encoding, self.parser.row_start)
-            batches = self.parser.parse(tidy(pieces), part.start == 0)
+            unmarked = (piece.removeprefix(codecs.BOM_UTF8) for piece in pieces)
+            batches = self.parser.parse(unmarked, part.start == 0)
         for records in batches:
             for role, (name, value) in self.constants.items():
-                if role not in records.columns:
-                    records.columns[role] = pa.repeat(
-                        pa.scalar(value, pa.string()), len(records.lines)
-                    )
-                    records.names[role] = name
+                cells = pa.repeat(pa.scalar(value, pa.string()), len(records.lines))
+                records.columns.setdefault(role, cells)
+                records.names.setdefault(role, name)
             yield records
 
 
@@ -103,25 +104,22 @@ def read_head(file: InputFile, settings: TableSettings) -> tuple[bytes, str | No
     else:
         with opened(file, encoding) as text:
             head = (text.read(_HEAD_BYTES) + text.readline(MAX_LINE_BYTES)).encode()
-    return next(tidy([head + b"\n"])), encoding
+    return head.removeprefix(codecs.BOM_UTF8) + b"\n", encoding
 
 
 def find_layout(file: InputFile, spec: InputSpec) -> Layout | None:
     """How to read the file, or None if it is blank."""
     names = [name for name, _ in file.partitions]
-    by_name = replace(
-        spec.columns, given=None if spec.columns.order else spec.columns.given, rest=False
-    )
+    given = None if spec.columns.order else spec.columns.given  # an order is of the file's own
+    by_name = replace(spec.columns, given=given, rest=False)
     constants = {role: file.partitions[at] for role, at in by_name.locate(names, file.path).items()}
     columns = replace(spec.columns, supplied=tuple(constants))
     with reading(file.path), file.open() as stream:
         if stream.read_at(4, 0) == PARQUET:
             schema = pq.read_schema(stream)
-            columns.require(schema.names, file.path)
-            fields = {
-                role: schema[at] for role, at in columns.locate(schema.names, file.path).items()
-            }
-            return Layout(file, Typed.of(fields, file.path, schema.names), constants=constants)
+            typed = Typed.of(schema.names, columns, file.path)
+            typed.check((schema[at].type for at in typed.places.values()), file.path)
+            return Layout(file, typed, constants=constants)
         codec = compression(stream)
         if codec == "bz2" and not bzip2.ends_properly(stream):
             raise InputError(f"{file.path}: the bzip2 file is cut off at byte {file.size:,}")
@@ -140,7 +138,7 @@ def _text_parser(head: bytes, spec: InputSpec, columns: Columns, where: str) -> 
     could_be_dump = not columns.given and spec.settings.delimiter in (None, "|")
     has_header = not columns.missing(lines[0].decode(errors="replace").split("|"))
     for dump in (WHO_POSTED_WHAT, LINKOUTS) if could_be_dump else ():
-        if dump.fits(lines) and (dump.row.match(lines[0]) or not has_header):
+        if dump.fits(lines) and (dump.fits(lines[:1]) or not has_header):
             if dump != spec.dump:
                 raise InputError(
                     f"{where}, line 1: this is a {dump.name} dump, but it was given as the "

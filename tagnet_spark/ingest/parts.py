@@ -1,10 +1,9 @@
 """Cutting a file into parts for the executors, and reading a part as pieces of whole lines."""
 
-import codecs
 import io
 import lzma
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
@@ -16,7 +15,7 @@ from tagnet_spark.ingest import bzip2
 from tagnet_spark.ingest.files import InputFile
 from tagnet_spark.ingest.records import MAX_LINE_BYTES
 
-PIECE_BYTES = 2 << 20  # parsing makes several passes over a piece, so it should stay in cache
+PIECE_BYTES = 4 << 20  # parsing makes several passes over a piece, so it should stay in cache
 
 _CODECS = {
     b"BZh": "bz2",
@@ -81,14 +80,6 @@ def read_pieces(part: Part, encoding: str | None, row_start: bytes = b"") -> Ite
             break
     if carry:
         yield carry if carry.endswith(b"\n") else carry + b"\n"
-
-
-def tidy(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Without Windows line ends, and without a byte-order mark."""
-    for piece in pieces:
-        yield (piece.replace(b"\r\n", b"\n") if b"\r" in piece else piece).removeprefix(
-            codecs.BOM_UTF8
-        )
 
 
 def _blocks(part: Part, encoding: str | None) -> Iterator[tuple[int, bytes]]:

@@ -15,10 +15,10 @@ from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.ingest.delimited import OPEN_END
 from tagnet_spark.ingest.files import InputFile
 from tagnet_spark.ingest.layout import InputSpec, Layout
-from tagnet_spark.ingest.parts import cut
+from tagnet_spark.ingest.parts import Part, cut
 from tagnet_spark.ingest.records import Records
-from tagnet_spark.ingest.structured import Typed
 from tagnet_spark.ingest.tally import Summary, Tally, judge
+from tagnet_spark.ingest.typed import Typed
 
 MIN_TASK_BYTES = 4 << 20
 MAX_TASK_BYTES = 160 << 20
@@ -47,40 +47,29 @@ def scan_files(cluster: Cluster, path: str, layouts: list[Layout], spec: InputSp
     tasks = min(cluster.shard_count(total, MAX_TASK_BYTES), ceil(total / MIN_TASK_BYTES))
 
     def plan(whole: set[str]) -> Blocks[Reading]:
-        parts = [
-            (layout, part)
-            for layout, share in zip(layouts, work, strict=True)
-            for part in cut(
-                layout.file,
-                ceil(tasks * share / total)
-                if layout.splittable and layout.file.path not in whole
-                else 1,
-            )
-        ]
-        return Blocks.of(cluster, parts, min(tasks, len(parts))).map(
-            lambda one: (Tally(one[1].file.path, one[1].start, one[0].unit), one[0].read(one[1]))
-        )
+        parts = []
+        for layout, share in zip(layouts, work, strict=True):
+            shared = layout.splittable and layout.file.path not in whole
+            count = ceil(tasks * share / total) if shared else 1
+            parts += [(layout, part) for part in cut(layout.file, count)]
+        return Blocks.of(cluster, parts, min(tasks, len(parts))).map(lambda one: open_part(*one))
 
     return scan(plan, spec, path, [layout.file for layout in layouts])
 
 
+def open_part(layout: Layout, part: Part, pieces: Iterable[bytes] | None = None) -> Reading:
+    return Tally(part.file.path, part.start, layout.unit), layout.read(part, pieces)
+
+
 def scan_frame(cluster: Cluster, frame: DataFrame, spec: InputSpec, where: str) -> Source:
+    typed = Typed.of(frame.columns, spec.columns, where)
     # By position, because a name may hold dots or occur twice.
-    header, numbered = frame.columns, frame.toDF(*map(str, range(len(frame.columns))))
-    spec.columns.require(header, where)
-    places = spec.columns.locate(header, where)
-    chosen = numbered.select(*map(str, places.values())).toDF(*map(str, range(len(places))))
-    types = cluster.collect(chosen.limit(0)).schema.types
-    fields = {
-        role: pa.field(header[at], kind)
-        for (role, at), kind in zip(places.items(), types, strict=True)
-    }
-    typed = Typed.of(fields, where)
+    numbered = frame.toDF(*map(str, range(len(typed.header))))
+    chosen = numbered.select(*map(str, typed.places.values()))
+    typed.check(cluster.collect(chosen.limit(0)).schema.types, where)
     batches = Blocks.of_frame(cluster, chosen)
-    readings = batches.map_shards(
-        lambda at, found: [(Tally(where, at, "row"), typed.records(found))]
-    )
-    return scan(lambda _: readings, spec, where, [])
+    parts = batches.map_shards(lambda at, own: [(Tally(where, at, "row"), typed.records(own))])
+    return scan(lambda _: parts, spec, where, [])
 
 
 def scan(plan: Plan, spec: InputSpec, path: str, files: list[InputFile]) -> Source:

@@ -16,35 +16,20 @@ from tagnet_spark.ingest.settings import InputSettings
 
 TIME = pa.timestamp("us", "UTC")
 UNITS = ("year", "month", "day", "hour", "minute", "second")
-NO_TIME = {
-    "",
-    "na",
-    "n/a",
-    "nan",
-    "nat",
-    "none",
-    "null",
-    "\\n",
-    "0000-00-00",
-    "0000-00-00 00:00:00",
-}
+NO_TIME = re.compile(r"(?i)|n/?a|na[nt]|none|null|\\n|0+-00-00( 00:00:00)?")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH_DAY = 25569
 _UNIT_BOUNDS = (1e11, 1e14, 1e17)  # an epoch counts seconds below these, then milli-, micro-, nano-
-_PLAIN_EPOCHS = (
-    3e14,
-    1.99e15,
-)  # 1979 to 2033, when no epoch also spells a date such as 200602040936
+# From 1979 to 2033, in microseconds. No such epoch also spells a date, as 200602040936 does.
+_PLAIN_EPOCHS = (3e14, 1.99e15)
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
 _COMPACT = re.compile(r"(19|20)\d{6}((\d\d){2,3})?|(199|20\d)\d{7}")
 _DATE = re.compile(r"(?<![\d:+-])(\d{4}|\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?!\d)\.?")
+_DOTTED_CLOCK = r"(?<=[ T])(\d\d?)[.h-](\d\d)(?:[.-](\d\d))?(?!\d)"
 _RESPELLINGS = (
     (r"(?<=\d{4}-\d\d-\d\d)[-_]", " "),
-    (
-        r"(?<=[ T])(\d\d?)[.h-](\d\d)(?:[.-](\d\d))?(?!\d)",
-        lambda m: ":".join(filter(None, m.groups())),
-    ),
+    (_DOTTED_CLOCK, lambda clock: ":".join(filter(None, clock.groups()))),
     (r"(?i)(?:GMT|UTC?) ?(?=[+-]\d)", ""),  # dateutil would reverse the sign, as POSIX does
     (r"([+-]\d\d:?\d\d|Z) ?(\(.*\)|\[.*\]|[A-Z]{3,5})$", r"\1"),  # the offset says it all
 )
@@ -59,9 +44,8 @@ def read_times(records: Records, settings: InputSettings) -> None:
         return
     spellings = values.fill_null("").dictionary_encode()
     codes = spellings.indices.to_numpy()
-    micros, forms = zip(
-        *(_try(text, settings) for text in spellings.dictionary.to_pylist()), strict=True
-    )
+    results = [_read_one(text, settings) for text in spellings.dictionary.to_pylist()]
+    micros, forms = zip(*results, strict=True)
     records.columns["time"] = pa.array(micros, TIME).take(codes)
     for form in {form for form in forms if isinstance(form, str) and form}:
         records.note(form, np.array([one == form for one in forms])[codes])
@@ -78,17 +62,10 @@ def _join_units(records: Records) -> None:
     if "time" in records.columns or any(column is None for column in cells[:3]):
         records.names = {r: name for r, name in records.names.items() if not r.startswith("time.")}
         return
-    units = [
-        "00"
-        if column is None
-        else pc.utf8_lpad(pc.replace_substring_regex(column, r"\.0$", ""), 2, "0")
-        for column in cells
-    ]
+    units = ["00" if column is None else pc.utf8_lpad(column, 2, "0") for column in cells]
     join = pc.binary_join_element_wise
-    records.columns["time"] = join(join(*units[:3], "-"), join(*units[3:], ":"), " ")
-    records.columns["time"] = pc.replace_substring_regex(
-        records.columns["time"], "^0+-00-00 .*", ""
-    )
+    joined = join(join(*units[:3], "-"), join(*units[3:], ":"), " ")
+    records.columns["time"] = pc.replace_substring(joined, ".0", "")  # as pandas writes them
 
 
 def _all_at_once(values: pa.Array, settings: InputSettings) -> pa.Array | None:
@@ -115,10 +92,10 @@ def _from_epoch(numbers: Any) -> Any:
     return np.round(numbers * scale)
 
 
-def _try(text: str, settings: InputSettings) -> tuple[int | None, str | ValueError]:
+def _read_one(text: str, settings: InputSettings) -> tuple[int | None, str | ValueError]:
     """Microseconds since 1970, and the form if `doubts` must know it; or what is wrong."""
     try:
-        if (text := text.strip()).lower() in NO_TIME:
+        if NO_TIME.fullmatch(text := text.strip()):
             return None, ""
         if "%" in (settings.time_format or ""):
             return _micros(datetime.strptime(text, str(settings.time_format))), ""
@@ -128,16 +105,13 @@ def _try(text: str, settings: InputSettings) -> tuple[int | None, str | ValueErr
     except InputError as question:
         return None, question
     except (ValueError, ArithmeticError):
-        return None, ValueError(
-            f"{text[:60]!r} is not a time that can be read without --time-format"
-        )
+        return None, ValueError(f"{text[:60]!r} is not a time (--time-format can describe one)")
 
 
 def _number(number: float, time_format: str | None) -> tuple[int, str]:
     if time_format == "spreadsheet":
-        return _micros(
-            _EPOCH + timedelta(seconds=round((number - _SPREADSHEET_EPOCH_DAY) * 86400))
-        ), ""
+        seconds = round((number - _SPREADSHEET_EPOCH_DAY) * 86400)
+        return _micros(_EPOCH + timedelta(seconds=seconds)), ""
     if not time_format and number.is_integer() and _COMPACT.fullmatch(digits := f"{number:.0f}"):
         with suppress(ValueError):
             day_and_clock = f"{digits[:8]}T{digits[8:]:0<6}"
@@ -162,9 +136,7 @@ def _written(text: str, order: str | None) -> tuple[int, str]:
     with suppress(ValueError):
         return _micros(datetime.fromisoformat(text)), form
     # Whatever the text leaves out comes from the default, so two defaults expose it.
-    one, other = (
-        parser.parse(text, default=datetime(at, at, at), tzinfos=_offset) for at in (1, 3)
-    )
+    one, other = (parser.parse(text, default=datetime(n, n, n), tzinfos=_offset) for n in (1, 3))
     if one != other:
         raise ValueError("no whole date")
     return _micros(one), form

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -13,15 +14,18 @@ from tagnet_spark.ingest.records import Records
 from tagnet_spark.ingest.settings import TableSettings
 
 _ASCII_SPACE = "".join(filter(str.isspace, map(chr, range(128))))
+_WHOLE = r"^(-?\d+)\.0+$"
+_FORMATTED = r"^(\d[.,]\d+[eE]\+?\d+|\d[eE]\+\d+|[1-9]\d{0,2}([,\xa0]\d{3})+)$"
 _LIST_LITERAL = (
     r"""(?s)^(\[\s*(['"].*['"])?\s*\]|\{(.*,.*)?\})$"""  # JSON's, Python's, PostgreSQL's
 )
+_LIST_SYNTAX = re.compile(r"""^.\s*['"]?|['"]?\s*.$|['"]?(,) ?['"]?""")
 
 _MARK = "(?:is|marked|keep)?(?:post|bookmark|link)?(?:is)?(?:{})(?:post|flag|yn|level|status)?"
 PRIVACY = {
     "private.yes": _MARK.format("private?|hidden|secret|confidential"),
     "private.no": _MARK.format("public|shared|visible") + "|ispublished",
-    "private.level": _MARK.format("visibility|privacy|sharing|access|audience"),
+    "private.level": _MARK.format("visibility|privacy|sharing|accesslevel"),
     "private.status": "status",
 }
 """The headers of columns that mark privacy, by what a `yes` in them means."""
@@ -45,22 +49,24 @@ def require(records: Records, *roles: str) -> None:
 
 
 def check_ids(records: Records, settings: TableSettings, *roles: str) -> None:
-    """Undo what a column of floats does to whole numbers, where that can be done."""
+    """Undo what a column of floats does to whole numbers, and refuse what cannot be undone."""
     for role in roles if settings.decimal_ids != "text" else ():
         ids = records.columns[role]
-        if not len(ids) or b"." not in (ids.buffers()[2] or pa.py_buffer(b"")).to_pybytes():
+        spelled = bytes(ids.buffers()[2] or b"")
+        if not any(byte in spelled for byte in b".,+\xa0"):  # much quicker than the patterns
             continue
-        whole = pc.match_substring_regex(ids, r"^-?\d+\.0+$")
+        numbers = pc.match_substring_regex(ids, r"^-?\d+[.,eE\xa0][\d.,eE+\xa0]+$")
+        if not numbers.true_count:
+            continue
         if settings.decimal_ids is None:
-            records.note(f"{role} 3.0", whole)
+            records.note(f"{role} 3.0", pc.match_substring_regex(ids, _WHOLE))
             records.note(f"{role} 3.1", pc.match_substring_regex(ids, r"^-?\d+\.0*[1-9]\d*$"))
-        if whole.true_count:
-            records.columns[role] = pc.replace_substring_regex(ids, r"^(-?\d+)\.0+$", r"\1")
+        records.columns[role] = pc.replace_substring_regex(ids, _WHOLE, r"\1")
         cause = (
-            f"the {role} is a number with an exponent, and may have lost digits. Export the ids "
+            f"the {role} has been formatted as a number, and may have lost digits. Export the ids "
             "as text or, if they are spelled so, give --decimal-ids text"
         )
-        records.reject(pc.match_substring_regex(ids, r"^\d\.\d+[eE]\+?\d+$"), cause, fatal=True)
+        records.reject(pc.match_substring_regex(ids, _FORMATTED), cause, fatal=True)
 
 
 def read_ids(records: Records, settings: TableSettings, *roles: str) -> None:
@@ -116,26 +122,16 @@ def row_per_tag(records: Records, table: pa.Table, separator: str | None) -> pa.
         _note_lists(records, tags)
     if separator not in (None, "none"):
         listed = pc.match_substring_regex(tags, _LIST_LITERAL)
-        tags = replace_some(
-            tags,
-            listed,
-            lambda text: re.sub(r"""^.\s*['"]?|['"]?\s*.$|['"]?(,) ?['"]?""", r"\1", text),
-        )
-        split = (
-            pc.utf8_split_whitespace(tags)
-            if separator == " "
-            else pc.split_pattern(tags, separator)
-        )
-        table, tags = _flatten(table, split)
+        tags = replace_some(tags, listed, partial(_LIST_SYNTAX.sub, r"\1"))
+        table, tags = _flatten(table, pc.split_pattern(tags, separator))
     return table.append_column("tag", tags.fill_null(""))
 
 
 def _note_lists(records: Records, tags: pa.Array) -> None:
     if re.search("(s|list)$", key(records.names["tag"])):
+        punctuated = pc.match_substring_regex(tags, r"[,;|\n]|" + _LIST_LITERAL)
         records.note("tags, plural", pc.greater(pc.binary_length(tags), 0))
-        records.note(
-            "tags, punctuated", pc.match_substring_regex(tags, r"[,;|\n]|" + _LIST_LITERAL)
-        )
+        records.note("tags, punctuated", punctuated)
         records.note("tags, spaced", pc.match_substring(tags, " "))
     else:  # this leads only to a remark, for which a sample will do
         records.forms["tag"] += len(sample := tags[:200])

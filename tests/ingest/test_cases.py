@@ -114,6 +114,7 @@ def test_a_bare_list_keeps_every_id(read, content, ids):
         (f"1|http://x|{STAMP}|x\n", {}, "--columns"),
         ("user,doc\na,3.0\nb,3.1\n", {}, "line 2: .*--decimal-ids"),
         ("user,doc\na,9.78014E+12\n", {"max_malformed": 0.9}, "line 2: .*lost digits"),
+        ('user,doc\na,"1,200"\n', {}, "line 2: .*formatted as a number"),
         ("user,doc,tags\na,1,\"['x']\"\n", {}, "--tag-separator"),
         ("user,doc,date\na,1,13/02/2006\nb,2,02/13/2006\n", {}, "line 3: .*--date-order"),
         ("user,doc,date\na,1,24-02-13\n", {}, "--date-order"),

@@ -68,9 +68,9 @@ def test_an_error_on_an_executor_names_the_true_line(cluster, save, small_tasks)
 
 def test_a_csv_is_shared_among_tasks_whatever_its_quotes_hold(cluster, save, small_tasks):
     def read(note):
-        rows = "".join(f'u{n},{n},"{note}"\n' for n in range(30_000))
+        rows = "".join(f'u{n},{n},"{note}"\n' for n in range(50_000))
         source = read_posts(cluster, save("user,doc,note\n" + rows), InputSettings())
-        assert [row[1] for row in collect(source.tables)] == [str(n) for n in range(30_000)]
+        assert [row[1] for row in collect(source.tables)] == [str(n) for n in range(50_000)]
         return source.tables.shards
 
     assert read("first\n" + "second " * 12) > 2
@@ -109,6 +109,7 @@ def test_tables_and_bad_files_through_hadoop(cluster, save, tmp_path, mounted, s
 
 def test_blocks_computed_again_hold_the_same_rows_or_fail(cluster, spark, save, tmp_path):
     path = save(DUMP, "dump")
+    cluster.is_local = False  # so that blocks are kept as on a cluster, with their history
     flag = tmp_path / "flag"
     fickle = spark.range(9).mapInArrow(
         lambda batches: (b[flag.exists() :] for b in batches), "id long"
