@@ -19,6 +19,7 @@ COMMANDS = (
     "rollback",
     "show",
     "suggest",
+    "suggest-tags",
     "export",
     "audit",
     "reduce",
@@ -34,7 +35,7 @@ def build_parser() -> ArgumentParser:
     parser = _Parser(prog="tagnet", description="Recommendations from social-tagging data.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
-        module = import_module(f"{__package__}.{name}")
+        module = import_module(f"{__package__}.{name.replace('-', '_')}")
         summary = module.__doc__
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         module.add_arguments(command)

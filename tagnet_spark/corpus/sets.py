@@ -26,6 +26,11 @@ class Sets(NamedTuple):
     indptr: Longs
     items: Codes
 
+    @staticmethod
+    def of(items: Integers) -> "Sets":
+        """A single set."""
+        return Sets(np.array([0, len(items)]), items.astype(np.int32))
+
     def sizes(self) -> Longs:
         return np.diff(self.indptr)
 

@@ -1,13 +1,14 @@
 """Indexing and training as Spark jobs. Only the fitting of a network is one task's work."""
 
 from collections.abc import Iterator
+from functools import partial
 from math import ceil
 from operator import itemgetter
 
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.methods.method import Training
 from tagnet_spark.methods.ranker.kernels.corpus import Band, CompactCorpus, without
-from tagnet_spark.methods.ranker.kernels.effort import Effort
+from tagnet_spark.methods.ranker.kernels.effort import Effort, effort_for
 from tagnet_spark.methods.ranker.kernels.flat import Arrays, unflatten
 from tagnet_spark.methods.ranker.kernels.index import Index, postings, summarise
 from tagnet_spark.methods.ranker.kernels.network import Examples, Network
@@ -19,9 +20,11 @@ from tagnet_spark.methods.ranker.kernels.training import (
     held_back_score,
     label,
 )
-from tagnet_spark.methods.ranker.model import ALLOWED, CORPUS, INDEX, Networks
+from tagnet_spark.methods.ranker.model import ALLOWED, CORPUS, INDEX, TEXT, Networks
 from tagnet_spark.methods.ranker.pieces import Piece, cut
+from tagnet_spark.methods.ranker.settings import RankerSettings
 from tagnet_spark.methods.ranker.shared import Shared
+from tagnet_spark.methods.text.kernels.index import TextIndex, TextSource, text_sources
 
 BAND_ROWS = 1 << 21
 """About as many rows as a task indexes at a time."""
@@ -35,6 +38,15 @@ _Batch = tuple[tuple[int, int], Examples]
 
 def corpus_of(arrays: Arrays) -> CompactCorpus:
     return unflatten(CompactCorpus, arrays, CORPUS)
+
+
+def measure(corpus: Shared, settings: RankerSettings) -> tuple[Effort, int]:
+    """The effort that the corpus gets, and about how many rows it has."""
+
+    def of(arrays: Arrays, _: slice) -> list[tuple[Effort, int]]:
+        return [(effort_for(corpus_of(arrays)), corpus_of(arrays).size())]
+
+    return corpus.alone().map(of).collect()[0]
 
 
 def indexed(corpus: Shared, effort: Effort) -> Shared:
@@ -51,14 +63,14 @@ def indexed(corpus: Shared, effort: Effort) -> Shared:
     return corpus.adding(corpus.map(parts))
 
 
-def gather_examples(corpus: Shared, effort: Effort, rows: int) -> Blocks[_Batch]:
+def gather_examples(corpus: Shared, text: Shared, effort: Effort, rows: int) -> Blocks[_Batch]:
     """Each split needs its own index. One task builds a small one, and all share a large one."""
     numbers = range(split_count(effort))
 
     def whole_splits(arrays: Arrays, share: slice) -> Iterator[_Batch]:
         for number in numbers[share]:
-            for batch, examples in enumerate(examples_of(corpus_of(arrays), effort, number)):
-                yield (number, batch), examples
+            found = examples_of(corpus_of(arrays), effort, number, partial(_sources, arrays))
+            yield from (((number, batch), examples) for batch, examples in enumerate(found))
 
     def plans(arrays: Arrays, share: slice) -> Iterator[tuple[int, Split]]:
         return (
@@ -66,9 +78,9 @@ def gather_examples(corpus: Shared, effort: Effort, rows: int) -> Blocks[_Batch]
         )
 
     if rows <= BAND_ROWS:
-        return corpus.map(whole_splits)
+        return corpus.joined(text).map(whole_splits)
     planned = [plan for plan in corpus.map(plans).collect() if len(plan[1].keys)]
-    found = [_split_examples(corpus, effort, *plan) for plan in planned]
+    found = [_split_examples(corpus, text, effort, *plan) for plan in planned]
     return Blocks.union(found or [Blocks.of(corpus.tasks.cluster, [])])
 
 
@@ -98,20 +110,27 @@ def fit_networks(
     return fresh, Training(retrained=True, held_back=score)
 
 
-def _split_examples(corpus: Shared, effort: Effort, number: int, split: Split) -> Blocks[_Batch]:
+def _split_examples(
+    corpus: Shared, text: Shared, effort: Effort, number: int, split: Split
+) -> Blocks[_Batch]:
     def remainder(arrays: Arrays, share: slice) -> Iterator[Piece]:
         whole = corpus_of(arrays)
         for band in _bands(whole, share.step)[share]:
             yield from cut(without(whole, split.hidden, split.cut, band), CORPUS, band.number)
 
     def batches(arrays: Arrays, share: slice) -> Iterator[_Batch]:
-        found = label(unflatten(Index, arrays, INDEX), split, share=share)
+        index = unflatten(Index, arrays, INDEX)
+        found = label(index, split, _sources(arrays, index), share)
         return (((number, share.start + at * share.step), part) for at, part in enumerate(found))
 
     index = indexed(Shared(corpus.tasks).adding(corpus.map(remainder)), effort)
-    examples = index.map(batches).persist()
+    examples = index.joined(text).map(batches).persist()
     index.unpersist()
     return examples
+
+
+def _sources(arrays: Arrays, index: Index) -> list[TextSource]:
+    return text_sources(unflatten(tuple[TextIndex, ...], arrays, TEXT), index)
 
 
 def _bands(corpus: CompactCorpus, tasks: int) -> list[Band]:

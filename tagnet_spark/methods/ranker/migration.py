@@ -21,6 +21,7 @@ from tagnet_spark.methods.ranker.kernels.ranking import Ranker
 from tagnet_spark.methods.ranker.kernels.training import train
 from tagnet_spark.methods.ranker.model import RankerModel
 from tagnet_spark.methods.ranker.storage import load_array
+from tagnet_spark.methods.tags.kernels.model import learn_tags
 from tagnet_spark.store.checksums import DamageError
 
 
@@ -29,7 +30,7 @@ def migrate(folder: Location) -> RankerModel:
     corpus = _read_corpus(folder, ids)
     effort = effort_for(corpus)
     ranker = Ranker(build_index(corpus, effort), train(corpus, effort))
-    return RankerModel(ranker, NOTHING_PERSONAL, ids)
+    return RankerModel(ranker, NOTHING_PERSONAL, ids, (), learn_tags(ranker.indexed, ()))
 
 
 def _read_ids(file: Location) -> Ids:

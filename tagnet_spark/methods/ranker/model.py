@@ -14,6 +14,8 @@ from tagnet_spark.methods.ranker.kernels.queries import Personal, list_keys, que
 from tagnet_spark.methods.ranker.kernels.ranking import Ranker, Suggestions, rank
 from tagnet_spark.methods.ranker.kernels.workspace import new_workspace
 from tagnet_spark.methods.ranker.settings import RankerSettings
+from tagnet_spark.methods.tags.kernels.model import TagModel
+from tagnet_spark.methods.text.kernels.index import TextIndex, text_sources
 
 TABLE_ROWS = 1 << 19
 ROWS_PER_LIST = 8
@@ -27,11 +29,14 @@ class RankerModel(NamedTuple):
     ranker: Ranker
     personal: Personal
     ids: Vocabulary
+    text: tuple[TextIndex, ...]
+    """One, or none if no document has text."""
+    tags: TagModel
 
 
 # Where the parts of a model are among its flattened arrays.
 INDEX, NETWORKS, PERSONAL, IDS = "ranker.indexed", "ranker.networks", "personal", "ids"
-CORPUS = f"{INDEX}.corpus"
+CORPUS, TEXT, TAGS = f"{INDEX}.corpus", "text", "tags"
 # What only the making of a model and its lists needs.
 ALLOWED, WANTED = "allowed", "wanted"
 
@@ -43,6 +48,7 @@ def list_tables(
     corpus, work = model.ranker.indexed.corpus, new_workspace(model.ranker.indexed)
     if not corpus.docs:
         return
+    sources = text_sources(model.text, model.ranker.indexed)
     lists = corpus.size() // ROWS_PER_LIST if wanted is None else len(wanted)
     size = max(1, TABLE_ROWS // settings.top)
     # Many ranges of users, dealt out in turn, give every task about the same work.
@@ -53,7 +59,7 @@ def list_tables(
         for start in range(0, len(keys), size):
             batch = keys[start : start + size]
             queries = queries_for(corpus, batch, model.personal)
-            found = rank(model.ranker, work, queries, settings.top)
+            found = rank(model.ranker, work, queries, settings.top, sources)
             if len(found.docs):
                 user, tag = unpack(batch)
                 owners = {

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tagnet_spark.core.arrays import Codes, Longs, Mask, unpack
 from tagnet_spark.corpus.corpus import Catalogue, Corpora
@@ -31,8 +32,8 @@ _Question = tuple[Codes, ...]
 class Numbered(NamedTuple):
     shared: Shared
     """The corpus, its ids, what is allowed, what is personal, and the wanted keys."""
-    texts: Blocks[tuple[int, pa.Array]]
-    """The number of each shard's first document, and its documents' texts or nulls."""
+    texts: Blocks[tuple[int, pa.Array]] | None
+    """The number of each shard's first document, and its documents' texts, if any has one."""
 
 
 class _Page(NamedTuple):
@@ -67,7 +68,8 @@ def number(corpora: Corpora, wanted: Blocks[Longs] | None = None) -> Numbered:
     ]
     known = vocabulary.map(_uncatalogued) if catalogue is None else vocabulary.zip(catalogue)
     written = known.zip(asked[0].zip(asked[1])).map(lambda pair: _write_page(*pair[0], *pair[1]))
-    (pages, texts, replies), sizes = written.persist_parts(3)
+    (pages, texts, replies), summaries = written.persist_parts(3)
+    sizes, has_text = zip(*summaries, strict=True)
     # For each column, where each page's public ids start, and then each page's personal ids.
     starts = [offsets(column.T.ravel()) for column in np.transpose(sizes, (2, 0, 1))]
 
@@ -76,7 +78,7 @@ def number(corpora: Corpora, wanted: Blocks[Longs] | None = None) -> Numbered:
     pieces = sides.map_shards(partial(_row_pieces, starts, corpus.shards))
     pages = pages.map_shards(partial(_page_pieces, vocabulary.shards))
     texts = texts.map_shards(lambda shard, own: [(int(starts[2][shard]), next(own))])
-    return Numbered(Shared.of(pieces).adding(pages), texts)
+    return Numbered(Shared.of(pieces).adding(pages), texts if any(has_text) else None)
 
 
 def _uncatalogued(names: Names) -> tuple[Names, Catalogue]:
@@ -86,8 +88,8 @@ def _uncatalogued(names: Names) -> tuple[Names, Catalogue]:
 
 def _write_page(
     names: Names, catalogue: Catalogue, public: list[_Question], personal: list[_Question]
-) -> tuple[_Page, pa.Array, list[list[_Reply]], list[list[int]]]:
-    """The page, its texts, the replies to each shard of rows, and how many ids the page has."""
+) -> tuple[_Page, pa.Array, list[list[_Reply]], tuple[list[list[int]], bool]]:
+    """The page, its texts, its replies to each shard of rows, and what the driver learns of it."""
     is_public = [_any_of(len(ids), asked) for ids, *asked in zip(names, *public, strict=True)]
     is_public[2] |= catalogue.allowed & np.asarray(catalogue.text.is_valid())
     is_personal = [
@@ -107,7 +109,8 @@ def _write_page(
             reply.append(_Reply(found, hashes[found], place[second[column]]))
     page = _Page(listed[0], listed[1], catalogue.allowed[is_public[2]])
     sizes = [[ids.total for ids in vocabulary] for vocabulary in listed]
-    return page, catalogue.text.filter(is_public[2]), replies, sizes
+    texts = catalogue.text.filter(is_public[2])
+    return page, texts, replies, (sizes, bool(pc.max(pc.binary_length(texts)).as_py()))
 
 
 def _any_of(size: int, positions: list[Codes]) -> Mask:

@@ -3,9 +3,10 @@
 from pydantic import Field
 
 from tagnet_spark.methods.settings import ListSettings
+from tagnet_spark.methods.text.settings import TextSettings
 
 
-class RankerSettings(ListSettings):
+class RankerSettings(ListSettings, TextSettings):
     min_group: int = Field(default=3, ge=1)
     """The fewest documents in a group that `ranker` makes a list for."""
     name_neighbours: bool = False

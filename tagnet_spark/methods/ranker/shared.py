@@ -33,6 +33,9 @@ class Shared:
         stored, labels = pieces.persist_with(attrgetter("label"))
         return Shared(self.tasks, (*self.stores, stored), (*self.labels, *labels))
 
+    def joined(self, other: "Shared") -> "Shared":
+        return Shared(self.tasks, self.stores + other.stores, self.labels + other.labels)
+
     def alone(self) -> "Shared":
         """The same arrays, for a single task."""
         return replace(self, tasks=Blocks.of(self.tasks.cluster, [slice(0, None, 1)]))

@@ -11,7 +11,7 @@ from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.location import Location
 from tagnet_spark.methods.ranker.kernels.flat import Arrays, flatten, unflatten
 from tagnet_spark.methods.ranker.kernels.signals import Signal
-from tagnet_spark.methods.ranker.model import NETWORKS, Networks, RankerModel
+from tagnet_spark.methods.ranker.model import NETWORKS, TAGS, Networks, RankerModel
 from tagnet_spark.store.checksums import Checksum, DamageError, checksum
 
 HEADER = "model.json"
@@ -22,17 +22,24 @@ _KIND = {"format_version": FORMAT_VERSION, "signals": [signal.name.lower() for s
 def save_model(
     model: RankerModel, folder: Location, share: slice = slice(None)
 ) -> dict[str, Checksum]:
-    """Tasks may each write a share of the files. Returns the checksums of those written."""
+    """Tasks may each write a share of the files. Returns the checksums of those written.
+
+    The first share has the header and `model.tags`, so only its task need have learnt those.
+    """
     arrays, written = dict(flatten(model)), {}
-    for path in [HEADER, *sorted(arrays, key=lambda path: -arrays[path].nbytes)][share]:
-        file = folder / (HEADER if path == HEADER else f"{path}.npy")
-        if path == HEADER:
-            file.write_json(_KIND | {"arrays": list(arrays)})
-        else:
-            with file.create() as stream:
-                np.save(stream, arrays[path], allow_pickle=False)
-        written[file.name] = checksum(file)
-    return written
+    first = [path for path in arrays if path.startswith(TAGS)]
+    paths = sorted(arrays.keys() - first, key=lambda path: (arrays[path].nbytes, path))[share]
+    if not share.start:
+        paths += first
+        (folder / HEADER).write_json(_KIND | {"arrays": list(arrays)})
+        written[HEADER] = checksum(folder / HEADER)
+    return written | {f"{at}.npy": save_array(arrays[at], folder / f"{at}.npy") for at in paths}
+
+
+def save_array(array: NDArray[Any], file: Location) -> Checksum:
+    with file.create() as stream:
+        np.save(stream, array, allow_pickle=False)
+    return checksum(file)
 
 
 def load_model(folder: Location) -> RankerModel:

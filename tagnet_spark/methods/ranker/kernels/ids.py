@@ -55,6 +55,10 @@ class Ids(NamedTuple):
         _search(self, start, self.total if stop is None else stop, Ids.of(spelt), numbers)
         return numbers
 
+    def find_either(self, names: Sequence[str], public: int) -> Codes:
+        """Each name's number among the first `public` ids or among the personal ones after them."""
+        return np.maximum(self.find(names, 0, public), self.find(names, public))
+
 
 class Vocabulary(NamedTuple):
     """The corpus's ids in order. After them, in order again, those of `Personal` alone."""

@@ -1,6 +1,7 @@
 """All that a model keeps of its documents' text, and the sources that the ranker draws on."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ FEWEST_TRIALS = 400
 TRIAL_SEEDS = 8
 SIGNIFICANCE = 3
 """In standard deviations."""
+_KINDS: tuple[type[Matcher], ...] = (WordMatcher, VectorMatcher)
 
 
 class TextIndex(NamedTuple):
@@ -73,15 +75,18 @@ def text_index(words: Words, vectors: Sequence[Vectors], corpus: CompactCorpus) 
     return TextIndex(words, tuple(vectors), np.array(trusted))
 
 
-def text_sources(text: TextIndex, index: Index) -> list[TextSource]:
-    if not text.trusted.any():
-        return []
-    matchers = _matchers(text.words, text.vectors, index.allowed, index.effort.votes // 2)
+def text_sources(texts: Sequence[TextIndex], index: Index) -> list[TextSource]:
+    allowed, votes = index.allowed, index.effort.votes // 2
     return [
         TextSource(matcher, text.words.tag_terms, 2 * index.effort.seeds)
-        for matcher, trusted in zip(matchers, text.trusted, strict=True)
-        if trusted
+        for text in texts
+        for matcher in compress(_matchers(text.words, text.vectors, allowed, votes), text.trusted)
     ]
+
+
+def signal_count(trusted: Mask) -> int:
+    """How many signals the sources of an index add."""
+    return sum(kind.signals + SHARED_SIGNALS for kind in compress(_KINDS, trusted))
 
 
 def is_telling(matcher: Matcher, corpus: CompactCorpus, has_text: Mask) -> bool:

@@ -41,7 +41,7 @@ class Matcher(Protocol):
 def topics_of(queries: Queries, tag_terms: Sets, most_seeds: int) -> Topics:
     tagged = queries.tag >= 0
     terms = tag_terms.take(queries.tag[tagged])
-    names = Sets(terms.indptr[offsets(tagged)], terms.items)
+    names = Sets(terms.indptr[offsets(tagged.astype(np.int64))], terms.items)
 
     # An anonymous query has no library but its own documents.
     owned, library = np.unique(queries.library, return_inverse=True)

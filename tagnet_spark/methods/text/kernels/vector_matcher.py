@@ -1,7 +1,9 @@
 """Candidates whose vectors lie near those of a query's documents, and their cosines."""
 
 from enum import IntEnum, auto
+from importlib import import_module
 from math import ceil
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +29,7 @@ class VectorMatcher:
 
     def __init__(self, vectors: Vectors, allowed: Mask, votes: int) -> None:
         """A search reads enough cells to meet about `votes` allowed documents."""
-        import faiss
+        faiss: Any = import_module("faiss")  # Its type stubs lack much of what follows.
 
         # Faiss borrows the memory of `stored` and `bits`, so they are kept for as long as it is.
         self._codes, self._stored = vectors.codes, vectors.inverted_file
@@ -57,7 +59,7 @@ class VectorMatcher:
         lengths = np.linalg.norm(self._sums(topics), axis=1).clip(min=LENGTH) / LENGTH
         members = np.split(topics.seeds.items, topics.seeds.indptr[1:-1])
         for seeds, length, candidates, out in zip(members, lengths, docs, signals, strict=True):
-            cosines = np.float32(self._codes[seeds]) @ np.float32(self._codes[candidates]).T
+            cosines = self._rows(seeds) @ self._rows(candidates).T
             cosines /= LENGTH**2
             out[:, VectorSignal.COSINE] = (cosines.sum(axis=0) / length).clip(min=0)
             out[:, VectorSignal.BEST_COSINE] = cosines.max(axis=0, initial=0)
@@ -71,5 +73,8 @@ class VectorMatcher:
     def _sums(self, topics: Topics) -> Float32s:
         seeds = topics.seeds
         each = seeds._replace(items=np.arange(len(seeds.items), dtype=np.int32))
-        sums: Float32s = each.matrix(len(seeds.items)) @ np.float32(self._codes[seeds.items])
+        sums: Float32s = each.matrix(len(seeds.items)) @ self._rows(seeds.items)
         return sums
+
+    def _rows(self, docs: Codes) -> Float32s:
+        return self._codes.take(docs, axis=0).astype(np.float32)

@@ -4,7 +4,6 @@ Sums of products of these integers are exact in single precision. So no result d
 on batches or on the order in which a library adds.
 """
 
-from collections.abc import Sequence
 from math import isqrt
 from typing import Any, NamedTuple, TypeAlias
 
@@ -79,13 +78,13 @@ def fit_projection(sample: NDArray[Any], count: int) -> Projection:
             mean = sample.mean(axis=0)
             variance, axes = np.linalg.eigh(np.cov(sample, rowvar=False))
             axes = (axes / variance.clip(min=1e-6) ** WHITENING)[:, : -DIMENSIONS - 1 : -1]
-        projection = Projection(*(np.float32(each) for each in (mean, axes, axes[:0])))
+        projection = Projection(*(each.astype(np.float32) for each in (mean, axes, axes[:0])))
         cells = max(1, min(isqrt(count), len(sample) // 16))
         means = faiss.Kmeans(
             axes.shape[1], cells, niter=8, spherical=True, min_points_per_centroid=1
         )
         means.train(projection.shorten(sample).astype(np.float32))
-    return projection._replace(centroids=quantise(means.centroids).astype(np.float32))
+    return projection._replace(centroids=quantise(np.asarray(means.centroids)).astype(np.float32))
 
 
 def vector_part(projection: Projection, docs: Longs, vectors: NDArray[Any]) -> VectorPart:
@@ -93,15 +92,14 @@ def vector_part(projection: Projection, docs: Longs, vectors: NDArray[Any]) -> V
     return VectorPart(docs, codes, projection.cells(codes))
 
 
-def index_vectors(projection: Projection, parts: Sequence[VectorPart], docs: int) -> Vectors:
-    """The parts may come in any order."""
+def index_vectors(projection: Projection, whole: VectorPart, docs: int) -> Vectors:
+    """`whole` has all the documents with text, in any order."""
     import faiss
     from faiss.contrib.ivf_tools import add_preassigned
 
     count, width = projection.centroids.shape
     codes, cells = np.zeros((docs, width), dtype=np.int8), np.full(docs, -1)
-    for part in parts:
-        codes[part.docs], cells[part.docs] = part.codes, part.cells
+    codes[whole.docs], cells[whole.docs] = whole.codes, whole.cells
     coarse = faiss.IndexFlatIP(width)
     coarse.add(projection.centroids)
     as_given = faiss.ScalarQuantizer.QT_8bit_direct_signed

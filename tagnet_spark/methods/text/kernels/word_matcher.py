@@ -59,7 +59,7 @@ class WordMatcher:
         # A search would spend most of its postings on documents that it may not offer.
         if 2 * np.count_nonzero(allowed) < len(allowed):
             words = words._replace(term_docs=postings(words, allowed))
-        self._words, self._allowed, self._votes = words, allowed, votes
+        self.words, self._allowed, self._votes = words, allowed, votes
         terms, docs = len(words.hashes), len(allowed)
         self._scratch = _Scratch(
             new_accumulator(terms, 3),
@@ -71,12 +71,12 @@ class WordMatcher:
 
     def search(self, topics: Topics, count: int) -> Codes:
         found = np.full((len(topics.library), count), NONE, dtype=np.int32)
-        _search(self._words, self._scratch, topics, self._allowed, self._votes, found)
+        _search(self.words, self._scratch, topics, self._allowed, self._votes, found)
         return found
 
     def compare(self, topics: Topics, docs: Codes) -> Float32s:
         signals = np.zeros((*docs.shape, self.signals), dtype=np.float32)
-        _compare(self._words, self._scratch, topics, np.ascontiguousarray(docs), signals)
+        _compare(self.words, self._scratch, topics, np.ascontiguousarray(docs), signals)
         return signals
 
 
@@ -141,7 +141,7 @@ def _compare(words: Words, scratch: _Scratch, topics: Topics, docs: Codes, out: 
 
 @step
 def _cosines(words: Words, scratch: _Scratch, doc: int, seeds: int) -> tuple[f32, f32, f32, f32]:
-    """The sum, the highest and the sum of squares of those with the seeds, and that with the name."""
+    """The sum, highest and sum of squares of those with the seeds, and that with the name."""
     terms, links, products = scratch.terms, scratch.links, scratch.products
     total = best = squares = name = f32(0)
     for term in words.doc_terms.items[_row(words.doc_terms, doc)]:

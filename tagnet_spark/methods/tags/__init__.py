@@ -1,0 +1,1 @@
+"""Tags for a post, from the ranker's index."""
