@@ -1,6 +1,10 @@
 """Any input, from files, a catalog or a DataFrame, as Arrow tables on the executors."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from os.path import commonpath
+from pathlib import Path
+from urllib.parse import unquote, urlparse
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
@@ -10,7 +14,7 @@ from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.ingest import hadoop, kinds
 from tagnet_spark.ingest.check import find_layouts
 from tagnet_spark.ingest.files import TABLE_PREFIX, describe_files, is_local
-from tagnet_spark.ingest.layout import InputSpec
+from tagnet_spark.ingest.layout import InputSpec, Layout
 from tagnet_spark.ingest.scan import Source, scan_files, scan_frame
 from tagnet_spark.ingest.settings import InputSettings
 
@@ -20,7 +24,10 @@ __all__ = ["Source", "input_version", "read_posts", "read_table"]
 def read_table(cluster: Cluster, source: str | DataFrame, spec: InputSpec) -> Source:
     """Read a file, a folder, a glob, `table:NAME` or a DataFrame."""
     if not isinstance(source, str):
-        return scan_frame(cluster, source, spec, f"the DataFrame of {spec.name}")
+        where = f"the DataFrame of {spec.name}"
+        if layouts := _files_behind(cluster, source, spec):
+            return scan_files(cluster, where, layouts, spec)
+        return scan_frame(cluster, source, spec, where)
     if source.startswith(TABLE_PREFIX):
         return scan_frame(cluster, _catalog_table(cluster, source), spec, source)
     if not is_local(source) and (files := hadoop.list_files(cluster, source)):
@@ -41,6 +48,26 @@ def input_version(path: str, get_cluster: Callable[[], Cluster]) -> str:
         return str(get_cluster().collect(table).to_pylist())
     files = None if is_local(path) else hadoop.list_files(get_cluster(), path)
     return str(files or describe_files(path))
+
+
+def _files_behind(cluster: Cluster, frame: DataFrame, spec: InputSpec) -> list[Layout]:
+    """How to read the local Parquet files of a frame that only loads them, if it is such a one.
+
+    Spark would turn their columns into rows and back, which takes several times as long.
+    """
+    uris = frame.inputFiles() if cluster.is_classic and not frame.is_cached else []
+    if not uris or not all(uri.startswith("file:") and uri.endswith("parquet") for uri in uris):
+        return []
+    paths = [unquote(urlparse(uri).path) for uri in uris]
+    with suppress(AnalysisException, InputError):  # reading the frame itself will explain
+        # A frame is known by the path that it was loaded from: a folder, or its only file.
+        roots = dict.fromkeys([commonpath(paths), str(Path(paths[0]).parent)])
+        reader = cluster.spark.read.schema(frame.schema)
+        if any(frame.sameSemantics(reader.parquet(root)) for root in roots):
+            layouts = [one for path in sorted(paths) for one in find_layouts(path, spec)]
+            if all(one.parser.header == frame.columns and not one.constants for one in layouts):
+                return layouts
+    return []
 
 
 def _catalog_table(cluster: Cluster, path: str) -> DataFrame:

@@ -155,3 +155,17 @@ def test_frames_are_treated_as_files_are(cluster, spark):
     assert read_table(cluster, frame, kinds.linkouts(InputSettings())).rows == 3
     with pytest.raises(InputError, match="DataFrame of posts: no column for doc"):
         read_posts(cluster, frame.drop("movieId"), InputSettings())
+
+
+def test_a_frame_that_only_loads_parquet_is_read_from_its_files(cluster, spark, tmp_path):
+    for name, doc in (("a b.parquet", 1), ("c.parquet", 2)):
+        pq.write_table(pa.table({"user": ["u"], "doc": [doc]}), tmp_path / name)
+    whole = spark.read.parquet(str(tmp_path))
+    for frame, docs, files in [
+        (whole, ["1", "2"], 2),
+        (spark.read.parquet(str(tmp_path / "c.parquet")), ["2"], 1),
+        (whole.where("doc = 1"), ["1"], 0),
+        (whole.toDF("doc", "user"), ["u", "u"], 0),
+    ]:
+        source = read_posts(cluster, frame, InputSettings())
+        assert ([row[1] for row in collect(source.tables)], len(source.files)) == (docs, files)
