@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tagnet_spark.core.errors import InputError
     from tagnet_spark.eca.estimator import ECA
+    from tagnet_spark.workflows.evaluate.frames import evaluate
     from tagnet_spark.workflows.frames import run
     from tagnet_spark.workflows.suggest import Suggester
 
-__all__ = ["ECA", "InputError", "Suggester", "run"]
+__all__ = ["ECA", "InputError", "Suggester", "evaluate", "run"]
 
 # Imported on first use, so that no command pays for the libraries of another.
 _HOMES = {
     "ECA": "eca.estimator",
     "InputError": "core.errors",
     "Suggester": "workflows.suggest",
+    "evaluate": "workflows.evaluate.frames",
     "run": "workflows.frames",
 }
 

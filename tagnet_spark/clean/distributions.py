@@ -71,7 +71,7 @@ def _giants(before: Manifest, now: Manifest) -> Iterator[str]:
     """Too few accounts to make a bulge can still be far larger than any before."""
     was, is_ = (m.papers_per["read"].user for m in (before, now))
     if max(is_) > 2 * max(was) * max(1, sum(is_.values()) / sum(was.values())):
-        yield f"the largest library holds {max(is_):,} papers, up from {max(was):,}"
+        yield f"the largest library holds {max(is_):,} documents, up from {max(was):,}"
 
 
 def _bulges(before: Manifest, now: Manifest) -> Iterator[str]:
@@ -92,7 +92,7 @@ def _bulges(before: Manifest, now: Manifest) -> Iterator[str]:
         if bulge.surprise > 1:
             size = f"{bulge.low:,}" + (f" to {bulge.high:,}" if bulge.high > bulge.low else "")
             yield (
-                f"{bulge.now:,} {holder}s hold {size} paper{'s' * (bulge.high > 1)}"
+                f"{bulge.now:,} {holder}s hold {size} document{'s' * (bulge.high > 1)}"
                 f"{_STAGES[stage]}, up from {bulge.before:,}"
                 + _fit_change(*(m.fits.get(stage, {}).get(holder) for m in (before, now)))
             )

@@ -1,16 +1,15 @@
 """Hide some posts, and compare how well the methods find them again."""
 
 from argparse import ArgumentParser, Namespace
-from itertools import groupby
 
 from rich.table import Table
 
 from tagnet_spark.cli import flags
 from tagnet_spark.cli.terminal import Terminal, plain_table
-from tagnet_spark.core.errors import InputError
+from tagnet_spark.core.errors import InputError, printable
 from tagnet_spark.engine.settings import EngineSettings
 from tagnet_spark.store.summary import HEADLINE, Result, Summary
-from tagnet_spark.workflows.evaluate.grid import expand
+from tagnet_spark.workflows.evaluate.grid import check_plan, settings_of
 from tagnet_spark.workflows.evaluate.settings import EvaluateSettings
 from tagnet_spark.workflows.settings import RunSettings, Settings
 
@@ -20,62 +19,95 @@ _AT_CUTOFF = ("recall_at", "ndcg_at")
 
 def add_arguments(parser: ArgumentParser) -> None:
     flags.add_inputs(parser)
+    flags.add_extra_inputs(parser)
+    parser.add_argument("--test", metavar="PATH", help="a table of the posts to hide")
     parser.add_argument(
-        "--test", metavar="PATH", help="a table of user, tag and doc to hide, instead of splits"
+        "--lists",
+        action="append",
+        default=[],
+        metavar="NAME=FILE",
+        help="another program's lists, to judge beside the methods; may be repeated",
     )
     flags.add_out(parser)
     flags.add_settings(parser, EvaluateSettings, RunSettings, EngineSettings)
 
 
 def main(arguments: Namespace, terminal: Terminal) -> None:
-    if "top" in arguments:
-        raise InputError("--top: an evaluation judges whole lists, and their start at --cutoff")
-    if "method" in arguments:
-        arguments.methods = [*getattr(arguments, "methods", ()), arguments.method]
-    settings = flags.read_settings(Settings, arguments)
-    expand(settings)  # Refuses a wrong grid before the slow imports.
+    given = {
+        name: value for name, value in vars(arguments).items() if name in Settings.model_fields
+    }
+    settings, lists = settings_of(given, arguments.config), _named_files(arguments.lists)
+    check_plan(settings, list(lists), arguments.test is not None)  # before the slow imports
 
-    from tagnet_spark.workflows.evaluate.experiment import evaluate
+    from tagnet_spark.workflows.evaluate.experiment import Experiment
     from tagnet_spark.workflows.sources import Inputs
 
-    inputs, test, out = Inputs(arguments.posts, arguments.linkouts), arguments.test, arguments.out
-    evaluation = evaluate(lambda: terminal.spark(settings), inputs, test, out, settings, terminal)
+    inputs = Inputs(*(getattr(arguments, name) for name in Inputs._fields))
+    experiment = Experiment(inputs, arguments.test, lists, settings)
+    out = terminal.locate(arguments.out, settings)
+    evaluation = experiment.publish(lambda: terminal.spark(settings), out)
     _show(evaluation.summary(), terminal)
     terminal.note(f"Saved {evaluation.folder}")
     terminal.note(f"Report: {evaluation.report}")
 
 
+def _named_files(entries: list[str]) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for name, _, file in (entry.partition("=") for entry in entries):
+        if not name or not file or name in files:
+            raise InputError(f"--lists {name}: expected NAME=FILE, with a different name each time")
+        files[name] = file
+    return files
+
+
 def _show(summary: Summary, terminal: Terminal) -> None:
     terminal.show_counts(summary.counts)
-    for targets, found in groupby(summary.results, lambda result: result.targets):
-        results = list(found)
-        terminal.note(f"{results[0].count:,} {targets} targets of {results[0].users:,} users")
-        terminal.console.print("", _whole_lists(summary, results), "", sep="\n")
-        terminal.console.print(_at_cutoff(summary, results), "")
+    for split in summary.splits:
+        if split.start:
+            end = f"{split.end:%Y-%m-%d %H:%M}" if split.end else "the end"
+            terminal.note(f"Split {split.number}: from {split.start:%Y-%m-%d %H:%M} to {end}")
+    shown = set()
+    for results in summary.comparisons():
+        first = results[0]
+        if first.targets not in shown:
+            shown.add(first.targets)
+            title = summary.title(first.targets).capitalize()
+            terminal.console.print()
+            terminal.note(f"{title}: {first.count:,} targets of {first.users:,} users")
+            terminal.console.print("", _whole_lists(results), sep="\n")
+        terminal.console.print("", _at_cutoff(results), "", _reach(results), sep="\n")
+    terminal.console.print()
     terminal.note("± is half a 95% interval; p is of a paired test against the best, after Holm.")
     for warning in summary.warnings:
         terminal.note(f"Note: {warning}")
 
 
-def _whole_lists(summary: Summary, results: list[Result]) -> Table:
-    table = _table("Whole lists", *map(summary.title, _WHOLE_LIST))
+def _whole_lists(results: list[Result]) -> Table:
+    table = _table("Whole lists", *map(results[0].title, _WHOLE_LIST))
     for result in results:
-        table.add_row(result.label, *(_mean(result, metric) for metric in _WHOLE_LIST))
+        table.add_row(printable(result.label), *(_mean(result, metric) for metric in _WHOLE_LIST))
     return table
 
 
-def _at_cutoff(summary: Summary, results: list[Result]) -> Table:
-    headings = summary.title(HEADLINE), "±", "p", *map(summary.title, _AT_CUTOFF), "Coverage"
-    table = _table("", *headings)
+def _at_cutoff(results: list[Result]) -> Table:
+    title = results[0].title
+    table = _table("", title(HEADLINE), "±", "p", *map(title, _AT_CUTOFF))
     for result in results:
         table.add_row(
-            result.label,
+            printable(result.label),
             _mean(result, HEADLINE),
             _number(result.metrics[HEADLINE].margin, ".4f"),
             "best" if result.best else _p_value(result.p_value),
             *(_mean(result, metric) for metric in _AT_CUTOFF),
-            f"{result.coverage:.1%}",
         )
+    return table
+
+
+def _reach(results: list[Result]) -> Table:
+    table = _table(f"First {results[0].cutoff:,}", "Coverage", "Gini", "Top share", "Novelty")
+    for result in results:
+        values = result.coverage, result.gini, result.top_share, result.novelty
+        table.add_row(printable(result.label), *map(_number, values, (".1%", ".3f", ".1%", ".1f")))
     return table
 
 

@@ -7,7 +7,7 @@ from keyword import iskeyword
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, SecretStr, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, SecretStr, ValidationError
 
 from tagnet_spark.core.errors import InputError
 
@@ -21,6 +21,16 @@ class Section(BaseModel):
 
 
 Model = TypeVar("Model", bound=Section)
+
+
+def _as_list(value: object) -> object:
+    if isinstance(value, str):
+        return value.split(",")
+    return [value] if isinstance(value, int) else value
+
+
+ONE_OR_MORE = BeforeValidator(_as_list)
+"""Lets a setting that is a list be given as one value, or as text with commas."""
 
 
 def flag_of(setting: str) -> str:

@@ -72,7 +72,10 @@ def crossed(own: DataFrame, others: DataFrame, shards: int) -> Feed:
 
 def partitions_of(frame: DataFrame) -> Feed:
     """A user's DataFrame, with a shard for each partition and a block for each Arrow batch."""
-    return Feed(lambda: frame.selectExpr("spark_partition_id()", "*"), _read_batches)
+    # Spark computes a projection of local data on the driver, where every row is in partition 0.
+    # This coalesce merges nothing, but keeps the projection in the tasks.
+    placed = frame.coalesce(2**31 - 1)
+    return Feed(lambda: placed.selectExpr("spark_partition_id()", "*"), _read_batches)
 
 
 def union(frames: Iterable[DataFrame]) -> DataFrame:

@@ -1,6 +1,7 @@
 """Where each mark of the drawings goes. The templates turn these into SVG."""
 
 from collections.abc import Mapping
+from datetime import date
 from itertools import combinations
 from math import ceil, cos, log10, radians, sin, sqrt
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from tagnet_spark.report.network import Group, Network
 from tagnet_spark.store.manifest import CleaningStage, Fit, Histograms
 
 PLOT_WIDTH, PLOT_HEIGHT = 260, 200
+TREND_WIDTH, TREND_HEIGHT = 360, 100
 RING_RADIUS = 185
 
 Point = tuple[float, float]
@@ -41,6 +43,29 @@ class Ring(NamedTuple):
     nodes: list[Node]
     edges: list[tuple[Node, Node, float]]
     """Weakest first, and the user's own last, so that those are drawn on top."""
+
+
+class Trend(NamedTuple):
+    """A score from night to night, on an axis that starts at zero."""
+
+    points: dict[date, Point]
+    y_ticks: dict[str, float]
+
+
+def trend(scores: Mapping[date, float]) -> Trend:
+    days = sorted(scores)
+    span, highest = max(1, (days[-1] - days[0]).days), 1.2 * max(*scores.values(), 0.001)
+
+    def height(score: float) -> float:
+        return round(TREND_HEIGHT * (1 - score / highest), 1)
+
+    return Trend(
+        {
+            day: (round(TREND_WIDTH * (day - days[0]).days / span, 1), height(scores[day]))
+            for day in days
+        },
+        {f"{score:.3f}": height(score) for score in (0, highest / 2, highest)},
+    )
 
 
 def panels(papers_per: Mapping[CleaningStage, Histograms]) -> list[Panel]:

@@ -9,9 +9,8 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from tagnet_spark.core.arrays import Floats, Integers, pack
-from tagnet_spark.core.location import Location
 from tagnet_spark.report.samples import LAST_ID
-from tagnet_spark.store.lookup import between_users
+from tagnet_spark.store.tables import StoredTable
 
 ROWS_READ = 4_000_000
 NEIGHBOURS = 5
@@ -37,7 +36,7 @@ class Network(NamedTuple):
     """Whether the nearest users were sought in all of the corpus."""
 
 
-def network(clean: Location, candidates: Sequence[str]) -> Network | None:
+def network(clean: StoredTable, candidates: Sequence[str]) -> Network | None:
     """That of the candidate who has the most groups, if any of them outlived pruning."""
     rows, whole = _first_rows(clean)
     if rows is None:
@@ -53,10 +52,10 @@ def network(clean: Location, candidates: Sequence[str]) -> Network | None:
     return Network(users, [groups[at] for at in shown], cosines, whole) if len(shown) else None
 
 
-def _first_rows(clean: Location) -> tuple[pa.Table | None, bool]:
+def _first_rows(clean: StoredTable) -> tuple[pa.Table | None, bool]:
     tables: list[pa.Table] = []
     whole = True
-    for table in between_users(clean, "", LAST_ID, ["user", "tag", "doc"]):
+    for table in clean.between("", LAST_ID, ["user", "tag", "doc"]):
         if not (whole := sum(table.num_rows for table in tables) < ROWS_READ):
             break
         tables.append(table)

@@ -2,13 +2,14 @@
 
 import csv
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
-from tagnet_spark.core.errors import InputError
+import pyarrow as pa
+
 from tagnet_spark.core.location import Location
-from tagnet_spark.store.summary import Summary
+from tagnet_spark.store.publishing import write_record
+from tagnet_spark.store.summary import Result, Summary
 
 
 class Evaluation:
@@ -24,31 +25,28 @@ class Evaluation:
         self.report = self.folder / "report.html"
         self.summary_file = self.folder / "summary.json"
 
+    def split(self, number: int) -> tuple[Location, Location]:
+        """Where a split's training rows are, and the lists that it asks for."""
+        folder = self.folder / "splits" / str(number)
+        return folder / "train", folder / "targets"
+
     def summary(self) -> Summary:
         return Summary.model_validate(self.summary_file.read_json())
 
-    @contextmanager
-    def in_progress(self) -> Iterator[None]:
-        """Make the folder, then point to it if the work ends well and remove it if not."""
-        try:
-            self.folder.filesystem.create_dir(self.folder.path)
-        except OSError as error:
-            raise InputError(f"{self.folder.parent}: cannot write here: {error}") from error
-        try:
-            yield
-        except BaseException:
-            self.folder.delete()
-            raise
-        self.pointer.write_json({"evaluation": self.id})
-
     def save(self, summary: Summary) -> None:
-        rows = [_flatten(result.model_dump()) for result in summary.results]
-        text = io.StringIO()
-        writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+        table, text = results_table(summary.results), io.StringIO()
+        writer = csv.DictWriter(text, table.column_names, lineterminator="\n")
         writer.writeheader()
-        writer.writerows(rows)
+        writer.writerows(table.to_pylist())
         self.results.write_bytes(text.getvalue().encode())
-        self.summary_file.write_json(summary.model_dump(mode="json"))
+        write_record(self.summary_file, summary.model_dump(mode="json"))
+
+
+def results_table(results: Sequence[Result]) -> pa.Table:
+    """A row for each result, and three columns for each estimate."""
+    table = pa.Table.from_pylist([_flatten(result.model_dump()) for result in results])
+    types = {one.name: pa.float64() if one.type == pa.null() else one.type for one in table.schema}
+    return table.cast(pa.schema(types))
 
 
 def _flatten(result: dict[str, Any]) -> dict[str, Any]:

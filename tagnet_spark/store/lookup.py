@@ -1,13 +1,9 @@
 """Suggestions as a person reads them: with titles, links and reasons."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import pyarrow as pa
-
-from tagnet_spark.core.location import Location
 from tagnet_spark.store.runs import Run
-from tagnet_spark.store.tables import StoredTable
 
 NEIGHBOUR_COLUMNS = ("via_user", "via_tag")
 
@@ -20,12 +16,6 @@ class Described(NamedTuple):
     link: str | None
     reason: str | None
     new: bool
-
-
-def between_users(
-    folder: Location, first: str, last: str, columns: Sequence[str] | None = None
-) -> Iterator[pa.Table]:
-    return StoredTable(folder).between(first, last, columns)
 
 
 def names_neighbours(run: Run, asked: bool | None) -> bool:

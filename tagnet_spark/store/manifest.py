@@ -67,6 +67,19 @@ class Output(BaseModel):
     """Those that no recent night has made; only nightly runs look."""
 
 
+class Exposure(BaseModel):
+    """How the first `length` suggestions of all the lists spread over the documents."""
+
+    length: int
+    documents: int
+    """Those that may be suggested."""
+    suggested: int
+    gini: float
+    commonest: str
+    top_share: float
+    """The share of the lists that have the commonest document."""
+
+
 class Training(BaseModel):
     """The age of a learned model, which nightly runs keep until it is stale."""
 
@@ -101,6 +114,7 @@ class Manifest(BaseModel):
     pruning_rounds: list[int] = []
     """Rows before pruning, then after each round that dropped any."""
     output: Output = Output()
+    exposure: Exposure | None = None
     tables: dict[str, int] = {}
     """The rows of each table in the run's folder."""
     training: Training | None = None

@@ -22,12 +22,13 @@ from tagnet_spark.methods.method import Recommendations
 from tagnet_spark.methods.tables import extra_tables
 from tagnet_spark.report.page import write_run_report
 from tagnet_spark.report.previous import previous_manifest
-from tagnet_spark.store.manifest import Input, Manifest, Output, Training
+from tagnet_spark.store.manifest import Manifest, Output, Training
 from tagnet_spark.store.parquet import Tally, write_parts
 from tagnet_spark.store.publishing import Draft, write_record
 from tagnet_spark.store.runs import Run, Runs
+from tagnet_spark.workflows.exposure import run_exposure
 from tagnet_spark.workflows.settings import Settings
-from tagnet_spark.workflows.sources import Inputs, Sources
+from tagnet_spark.workflows.sources import Inputs, Sources, record_of
 
 LOOKUP_ROWS = 1 << 13
 """The rows in a row group of links or titles, which is what looking up one document reads."""
@@ -73,13 +74,7 @@ class Job:
         return sources
 
     def _keep_input(self, name: str, address: str, source: Source) -> None:
-        self.manifest.inputs[name] = Input(
-            path=redact(address),
-            rows=source.rows,
-            malformed=source.malformed,
-            columns=source.columns,
-            is_dump=source.is_dump,
-        )
+        self.manifest.inputs[name] = record_of(address, source)
         if source.malformed:
             folder = self.run.malformed / name
             write_parts(source.rejects, folder)
@@ -143,6 +138,7 @@ class Job:
         with self.stage("make further tables"):
             for name, schema, tables in extra_tables(corpora, self.settings):
                 self.save(name, tables, schema)
+            self.manifest.exposure = run_exposure(self.run, self.manifest, corpora)
 
     def publish(self) -> Run:
         self.draft.confirm_lock()

@@ -10,6 +10,7 @@ from pyspark.sql import DataFrame
 from tagnet_spark.clean.funnel import Cleaned, clean
 from tagnet_spark.clean.numbering import SideTable
 from tagnet_spark.clean.spam import MarkedCorpus, RawCorpus, mark_spam
+from tagnet_spark.core.errors import redact
 from tagnet_spark.core.location import Location, is_remote
 from tagnet_spark.core.progress import Progress
 from tagnet_spark.engine.blocks import Blocks
@@ -17,8 +18,10 @@ from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.ingest import kinds
 from tagnet_spark.ingest.check import check_input
 from tagnet_spark.ingest.files import is_local
+from tagnet_spark.ingest.layout import InputSpec
 from tagnet_spark.ingest.read import Source, read_table
 from tagnet_spark.methods.registry import load_method
+from tagnet_spark.store.manifest import Input
 from tagnet_spark.workflows.audit.folder import AuditFolder, Findings
 from tagnet_spark.workflows.settings import Settings
 
@@ -95,11 +98,7 @@ class Inputs(NamedTuple):
         return {name: table for name, table in given.items() if table is not None}
 
     def address(self, name: str) -> str:
-        """An input as messages and records name it, whatever the working directory."""
-        given = getattr(self, name)
-        if not isinstance(given, str):
-            return f"the DataFrame of {name}"
-        return str(Location.of(given)) if is_local(given) else given
+        return address_of(name, getattr(self, name))
 
     def check(self, settings: Settings) -> None:
         """Refuse what can be seen to be wrong before Spark starts."""
@@ -109,13 +108,37 @@ class Inputs(NamedTuple):
             AuditFolder(Location.of(self.audit)).check()
 
     def read(self, cluster: Cluster, settings: Settings) -> Sources:
-        read = {}
-        for name, table in self.tables().items():
-            read[name] = source = read_table(cluster, table, getattr(kinds, name)(settings))
-            roles = ", ".join(f"{role} = {column}" for role, column in source.columns.items())
-            cluster.progress.note(f"Read {source.rows:,} rows of {name}: {roles}")
+        read = {
+            name: read_input(cluster, name, table, getattr(kinds, name)(settings))
+            for name, table in self.tables().items()
+        }
         audit = None if self.audit is None else _findings(cluster, self.audit)
         return Sources(self, audit=audit, **read)
+
+
+def address_of(name: str, given: str | DataFrame) -> str:
+    """An input as messages and records name it, whatever the working directory."""
+    if not isinstance(given, str):
+        return f"the DataFrame of {name}"
+    return str(Location.of(given)) if is_local(given) else given
+
+
+def read_input(cluster: Cluster, name: str, given: str | DataFrame, spec: InputSpec) -> Source:
+    """Read a table, and say which column filled which role."""
+    source = read_table(cluster, given, spec)
+    roles = ", ".join(f"{role} = {column}" for role, column in source.columns.items())
+    cluster.progress.note(f"Read {source.rows:,} rows of {name}: {roles}")
+    return source
+
+
+def record_of(address: str, source: Source) -> Input:
+    return Input(
+        path=redact(address),
+        rows=source.rows,
+        malformed=source.malformed,
+        columns=source.columns,
+        is_dump=source.is_dump,
+    )
 
 
 def _findings(cluster: Cluster, audit: str) -> Findings:

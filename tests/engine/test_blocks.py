@@ -95,3 +95,12 @@ def test_no_private_spark_name_is_used():
     private = re.compile(r"\._(jvm|jsc|jrdd|jdf|jsparkSession|sc|gateway)\b")
     sources = Path(cells.__file__).parents[1].rglob("*.py")
     assert [path.name for path in sources if private.search(path.read_text())] == []
+
+
+def test_the_partitions_of_a_local_table_are_separate_shards(cluster):
+    frame = cluster.spark.createDataFrame(pa.table({"n": range(10)}))
+
+    blocks = Blocks.of_frame(cluster, frame).persist()
+
+    found = blocks.map_shards(lambda shard, own: [(shard, sum(map(len, own)))]).collect()
+    assert found == [(0, 5), (1, 5)]

@@ -1,5 +1,6 @@
 import random
 from collections import defaultdict
+from datetime import date
 from itertools import groupby
 from math import sqrt
 
@@ -13,6 +14,7 @@ from tagnet_spark.report.network import NEIGHBOURS, network
 from tagnet_spark.report.samples import samples
 from tagnet_spark.store.manifest import Histograms
 from tagnet_spark.store.runs import Run
+from tagnet_spark.store.tables import StoredTable
 from tests.corpora import random_posts
 
 
@@ -23,7 +25,7 @@ def write_by_user(folder, rows, users_per_part):
     for start in range(0, len(owned), users_per_part):
         part = [row for some in owned[start : start + users_per_part] for row in some]
         pq.write_table(pa.Table.from_pylist(part[::-1]), folder / f"part-{start:05d}.parquet")
-    return Location.of(folder)
+    return StoredTable(Location.of(folder))
 
 
 def clean_rows(posts):
@@ -77,12 +79,40 @@ def test_samples_do_not_depend_on_the_partitioning(tmp_path):
     ]
     found = []
     for size in (100, 7, 1):
-        folder = write_by_user(tmp_path / str(size) / "recommendations", rows, size)
-        found.append(samples(Run(folder.parent), 4))
+        root = tmp_path / str(size)
+        write_by_user(root / "recommendations", rows, size)
+        found.append(samples(Run(Location.of(root)), 4, name_neighbours=False, has_private=False))
     assert found[0] == found[1] == found[2]
     assert len({sample.user for sample in found[0]}) == 4
     for sample in found[0]:
         assert [row.score for row in sample.rows] == [5 / rank for rank in range(1, 6)]
+
+
+def test_samples_show_no_private_tag_or_document_and_no_neighbour(tmp_path):
+    entry = {"rank": 1, "doc": "x", "via_user": "other", "via_tag": "theirs"}
+    rows = [
+        {"user": "u", "tag": "secret", "score": 9.0, "because_doc": "hidden", **entry},
+        {"user": "u", "tag": "open", "score": 1.0, "because_doc": "hidden", **entry},
+        {"user": "v", "tag": "open", "score": 0.5, "because_doc": "shown", **entry},
+    ]
+    write_by_user(tmp_path / "recommendations", rows, 1)
+    write_by_user(tmp_path / "clean", clean_rows([(user, "shown", "open") for user in "uv"]), 1)
+
+    found = samples(Run(Location.of(tmp_path)), 4, name_neighbours=False, has_private=True)
+
+    shown = [(sample.user, sample.tag, sample.rows[0].reason) for sample in found]
+    assert shown == [("u", "open", None), ("v", "open", "because of shown")]
+
+
+def test_the_trend_spaces_nights_by_their_dates():
+    scores = {date(2024, 1, 5): 0.1, date(2024, 1, 1): 0.2, date(2024, 1, 2): 0.0}
+    width, height = figures.TREND_WIDTH, figures.TREND_HEIGHT
+
+    xs, ys = zip(*figures.trend(scores).points.values(), strict=True)
+
+    assert xs == (0, width / 4, width)
+    assert height - ys[0] == pytest.approx(2 * (height - ys[2]), abs=0.2)
+    assert ys[1] == height
 
 
 def test_figure_1_puts_a_power_law_on_its_line():

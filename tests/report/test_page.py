@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 
 import pytest
 
@@ -8,7 +9,7 @@ from tagnet_spark.report.page import write_run_report
 from tagnet_spark.report.previous import previous_manifest
 from tagnet_spark.store.parquet import write_parts
 from tagnet_spark.store.runs import Runs
-from tests.corpora import latest, manifest_of, random_posts, write_linkouts, write_posts
+from tests.corpora import latest, manifest_of, published, random_posts, write_linkouts, write_posts
 
 SCRIPT = "<script>alert(1)</script>"
 IMAGE = '"><img src=x onerror=alert(1)>'
@@ -30,15 +31,23 @@ def inputs(tmp_path):
 
 
 def test_a_runs_report_shows_its_figures_and_keeps_text_as_text(tagnet, inputs, tmp_path, browse):
-    assert tagnet("run", *inputs, "--method", "tag").status == 0
+    assert tagnet("run", *inputs, "--method", "tag", "--with", "related,people").status == 0
     manifest = manifest_of(tmp_path / "out")
+    shown = Counter(row["doc"] for row in published(tmp_path / "out") if row["rank"] <= 10)
+    exposure = manifest["exposure"]
+    assert exposure["suggested"] == len(shown)
+    assert exposure["top_share"] == max(shown.values()) / manifest["output"]["lists"]
+    assert shown[exposure["commonest"]] == max(shown.values())
     for view in browse(latest(tmp_path / "out") / "report.html"):
         assert SCRIPT in view["text"]
-        assert view["text"].count(IMAGE) == len(view["links"]) == 20
+        assert view["text"].count(IMAGE) >= len(view["links"]) == 20 + 10 + 10 + 1
         assert all(link.startswith("https://doi.org/10.5555/") for link in view["links"])
         assert len(view["labels"]) > 10
         assert all(label.startswith("<script>") for label in view["labels"])
         assert view["dots"] == 6
+        assert f"{exposure['top_share']:.1%}" in view["text"]
+        for heading in ("Papers per user", "Popular lately", "Related papers", "People to follow"):
+            assert heading in view["text"]
         assert f"{manifest['output']['suggestions']:,}" in view["text"]
         assert f"{manifest['fits']['spam_removed']['group']['slope']:.2f}" in view["text"]
 

@@ -1,141 +1,145 @@
 """The whole evaluation: read and clean once, then hide, recommend and judge for each split."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
 
-import pyarrow as pa
+from pyspark.sql import DataFrame
 
-from tagnet_spark.clean.funnel import Cleaned
-from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.location import Location
-from tagnet_spark.core.progress import Progress
-from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.engine.session import StartSpark
 from tagnet_spark.ingest import kinds
 from tagnet_spark.ingest.check import check_input
-from tagnet_spark.ingest.read import read_posts
+from tagnet_spark.ingest.layout import InputSpec
+from tagnet_spark.ingest.lists import lists
+from tagnet_spark.ingest.read import Source
 from tagnet_spark.ingest.settings import InputSettings
 from tagnet_spark.methods.registry import load_method
 from tagnet_spark.report.page import write_evaluation_report
 from tagnet_spark.store.evaluations import Evaluation
+from tagnet_spark.store.manifest import Input
 from tagnet_spark.store.parquet import write_parts
-from tagnet_spark.store.runs import new_id
-from tagnet_spark.store.summary import Result, Summary
-from tagnet_spark.workflows.evaluate.grid import Cell, expand
-from tagnet_spark.workflows.evaluate.results import summarise
+from tagnet_spark.store.publishing import drafting, new_id
+from tagnet_spark.store.summary import Summary
+from tagnet_spark.workflows.evaluate.comparison import Comparison
+from tagnet_spark.workflows.evaluate.grid import check_plan, expand
+from tagnet_spark.workflows.evaluate.outside import OutsideLists, Recommender
+from tagnet_spark.workflows.evaluate.plan import plan_splits, target_kinds
 from tagnet_spark.workflows.evaluate.settings import EvaluateSettings
 from tagnet_spark.workflows.evaluate.splits import Splitter
-from tagnet_spark.workflows.evaluate.trial import Outcome, try_cells
+from tagnet_spark.workflows.exposure import count_suggestible
 from tagnet_spark.workflows.settings import RunSettings, Settings
-from tagnet_spark.workflows.sources import Inputs
+from tagnet_spark.workflows.sources import Inputs, address_of, read_input, record_of
+
+_RECORDED = {*RunSettings.model_fields, *EvaluateSettings.model_fields} - {"method", "top", "with_"}
 
 
-def evaluate(
-    start_spark: StartSpark,
-    inputs: Inputs,
-    test: str | None,
-    out: str,
-    settings: Settings,
-    progress: Progress,
-) -> Evaluation:
-    """Compare methods on seeded splits or, given a `test` file, on the posts that it lists."""
-    cells = expand(settings)
-    inputs.check(settings)
-    if test is not None:
-        if settings.hide != "random":
-            raise InputError("--test and --hide both say which posts to hide: give only one")
-        check_input(test, kinds.posts(_test_format(settings)))
-    started = datetime.now(UTC)
-    evaluation = Evaluation(Location.of(out), new_id(started))
-    experiment = _Experiment(evaluation, cells, settings, progress)
-    recorded = {*RunSettings.model_fields, *EvaluateSettings.model_fields} - {"method", "top"}
-    with evaluation.in_progress():
-        with start_spark() as cluster:
-            cleaned = experiment.clean(cluster, inputs)
-            results = experiment.compare(cluster, cleaned, test)
-        summary = Summary(
-            id=evaluation.id,
+@dataclass(frozen=True)
+class Experiment:
+    inputs: Inputs
+    test: str | DataFrame | None
+    """The posts to hide, if they are not to be chosen."""
+    outside: Mapping[str, str | DataFrame | Recommender]
+    settings: Settings
+    _started: datetime = field(default_factory=lambda: datetime.now(UTC))
+    _readings: dict[str, Input] = field(default_factory=dict)
+    _warnings: list[str] = field(default_factory=list)
+
+    def check(self) -> None:
+        """Refuse what can be seen to be wrong before Spark starts."""
+        check_plan(self.settings, list(self.outside), self.test is not None)
+        self.inputs.check(self.settings)
+        check_input(self.test, self._test_spec())
+        for given in self.outside.values():
+            check_input(given, lists(self.settings))
+
+    def publish(self, start_spark: StartSpark, out: Location) -> Evaluation:
+        self.check()
+        evaluation = Evaluation(out, new_id(self._started))
+        with drafting(evaluation.folder) as draft:
+            with start_spark() as cluster:
+                summary = self.conduct(cluster, evaluation)
+            write_evaluation_report(evaluation.report, summary)
+            evaluation.save(summary)
+            draft.publish(evaluation.pointer, {"evaluation": evaluation.id})
+        return evaluation
+
+    def conduct(self, cluster: Cluster, evaluation: Evaluation | None = None) -> Summary:
+        settings, progress = self.settings, cluster.progress
+        with progress.stage("read"):
+            sources = self.inputs.read(cluster, settings)
+            for name, source in sources.given().items():
+                self._record(name, self.inputs.address(name), source, evaluation)
+            test, outside = self._read_own(cluster, evaluation)
+
+        # A corpus is worth evaluating on as long as one of the methods can use it.
+        prunes = {load_method(one.method).reads_pruned: one for one in expand(settings).values()}
+        cleaned = sources.clean(prunes[min(prunes)], progress)
+        self._warnings.extend(sources.notes(cleaned))
+        counts = {stage: survey.counts for stage, survey in cleaned.surveys.items()}
+        with progress.stage("plan the splits"):
+            splitter = Splitter.of(cleaned.corpora, settings, prunes=max(prunes))
+            targets = target_kinds(settings, cleaned, bool(outside), test is not None)
+            plan = plan_splits(splitter, targets, test, self._warnings.append)
+            comparison = Comparison(
+                splitter, outside, count_suggestible(cleaned.corpora, counts), evaluation
+            )
+        for one in outside.values():
+            one.check(len(plan))
+        for number, make_split in enumerate(plan, 1):
+            with progress.stage(f"split {number} of {len(plan)}"):
+                comparison.add(make_split())
+        with progress.stage("summarise"):
+            results = comparison.results()
+        for kind in sorted(set(settings.targets or ()) - {result.targets for result in results}):
+            self._warnings.append(f"No split has a {kind} target.")
+
+        paths = {name: reading.path for name, reading in self._readings.items()}
+        return Summary(
+            id=evaluation.id if evaluation else new_id(self._started),
             tagnet_version=version("tagnet-spark"),
-            started=started,
-            inputs={name: path for name, path in dict(inputs._asdict(), test=test).items() if path},
-            settings=settings.model_dump(mode="json", include=recorded),
-            warnings=experiment.warnings,
-            counts={stage: survey.counts for stage, survey in cleaned.surveys.items()},
+            started=self._started,
+            inputs=paths | ({"audit": self.inputs.address("audit")} if sources.audit else {}),
+            readings=self._readings,
+            settings=settings.model_dump(mode="json", include=_RECORDED),
+            warnings=self._warnings,
+            counts=counts,
             pruning_rounds=cleaned.pruning_rounds,
+            splits=comparison.splits,
             results=results,
             seconds=progress.seconds,
             papers_per={stage: survey.papers_per for stage, survey in cleaned.surveys.items()},
         )
-        write_evaluation_report(evaluation.report, summary)
-        evaluation.save(summary)
-    return evaluation
 
+    def _read_own(
+        self, cluster: Cluster, evaluation: Evaluation | None
+    ) -> tuple[Source | None, dict[str, OutsideLists]]:
+        """The inputs that only an evaluation has."""
 
-@dataclass(frozen=True)
-class _Experiment:
-    evaluation: Evaluation
-    cells: list[Cell]
-    settings: Settings
-    progress: Progress
-    warnings: list[str] = field(default_factory=list)
+        def read(name: str, given: str | DataFrame, spec: InputSpec) -> Source:
+            source = read_input(cluster, name, given, spec)
+            self._record(name, address_of(name, given), source, evaluation)
+            return source
 
-    def clean(self, cluster: Cluster, inputs: Inputs) -> Cleaned:
-        with self.progress.stage("read"):
-            sources = inputs.read(cluster, self.settings)
-        for name, source in sources.given().items():
-            if source.malformed:
-                folder = self.evaluation.malformed / name
-                write_parts(source.rejects, folder)
-                self.warnings.append(f"Malformed rows skipped: {source.malformed:,}. See {folder}")
-        if sources.linkouts is None:
-            self.warnings.append("Spam removal was skipped, because no linkouts were given.")
-        # A corpus is worth evaluating on as long as one of the methods can use it.
-        hardiest = min(self.cells, key=lambda cell: load_method(cell.settings.method).reads_pruned)
-        return sources.clean(hardiest.settings, self.progress)
+        outside, spec = {}, lists(self.settings)
+        for number, (label, given) in enumerate(self.outside.items(), 1):
+            source = given if callable(given) else read(f"lists-{number}", given, spec)
+            outside[label] = OutsideLists(label, source, spec)
+        return None if self.test is None else read("test", self.test, self._test_spec()), outside
 
-    def compare(self, cluster: Cluster, cleaned: Cleaned, test: str | None) -> list[Result]:
-        corpus, cells = cleaned.corpora.unpruned, self.cells
-        outcomes = Blocks.union(
-            list(self._trials(cluster, Splitter.of(corpus, self.settings), test))
-        )
-        with self.progress.stage("summarise"):
-            write_parts(
-                outcomes.map(lambda outcome: _labelled(outcome, cells)),
-                self.evaluation.targets,
-            )
-            documents = cleaned.surveys["spam_removed"].counts.documents
-            return summarise(outcomes, cells, corpus.shards, documents)
+    def _record(
+        self, name: str, address: str, source: Source, evaluation: Evaluation | None
+    ) -> None:
+        self._readings[name] = record_of(address, source)
+        if source.malformed:
+            self._warnings.append(f"{address}: malformed rows skipped: {source.malformed:,}.")
+            if evaluation:
+                write_parts(source.rejects, evaluation.malformed / name)
 
-    def _trials(
-        self, cluster: Cluster, splitter: Splitter, test: str | None
-    ) -> Iterator[Blocks[Outcome]]:
+    def _test_spec(self) -> InputSpec:
+        """Most input settings describe the posts, and a test file usually has its own header."""
         settings = self.settings
-        for targets in dict.fromkeys(settings.targets):
-            cells = {
-                at: cell.settings for at, cell in enumerate(self.cells) if cell.targets == targets
-            }
-            for number in range(settings.splits if test is None else 1):
-                with self.progress.stage(f"split {number + 1}, {targets} targets"):
-                    if test is None:
-                        split = splitter.seeded(targets, settings.split_seed + number)
-                    else:
-                        hidden = read_posts(cluster, test, _test_format(settings))
-                        split = splitter.given(targets, hidden.tables, test)
-                    outcomes = try_cells(cells, split, number + 1, splitter).persist()
-                yield outcomes
-
-
-def _test_format(settings: Settings) -> InputSettings:
-    """The other input settings describe the posts; a test file has a header of its own."""
-    return InputSettings(encoding=settings.encoding, date_order=settings.date_order)
-
-
-def _labelled(outcome: Outcome, cells: list[Cell]) -> pa.Table:
-    cell, table = cells[outcome.cell], outcome.table
-    labels = {"targets": cell.targets, "label": cell.label, "split": outcome.split}
-    for place, (name, value) in enumerate(labels.items()):
-        table = table.add_column(place, name, pa.repeat(value, table.num_rows))
-    return table
+        plain = InputSettings(encoding=settings.encoding, date_order=settings.date_order)
+        return kinds.posts(settings if settings.test_like_posts else plain)

@@ -1,51 +1,89 @@
-"""From entries such as `walk k=5/8 steps=2/3` to the settings of each row of the results."""
+"""From entries such as `walk k=5/8 steps=2/3` to the rows of the results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.settings import load_settings
 from tagnet_spark.methods.neighbours.settings import NeighbourSettings
 from tagnet_spark.methods.registry import METHODS
-from tagnet_spark.store.summary import Targets
+from tagnet_spark.store.summary import NEWCOMERS, TargetKind
 from tagnet_spark.workflows.settings import Settings
 
 WHOLE_LIST = 1 << 30
-MAX_CELLS = 1000
+MAX_VARIANTS = 1000
+OUTSIDE = "outside"
+"""The method of lists that tagnet did not make."""
 
 # An evaluation itself decides which lists are made, and how long they are.
 _FIXED = {"top", "min_group"}
 
 
 class Cell(NamedTuple):
-    """One method with one choice of settings, on one kind of target."""
+    """A row of the results: one method and its settings, on one kind of target, at one cut-off."""
 
-    targets: Targets
+    targets: TargetKind
+    cutoff: int
     label: str
-    settings: Settings
+    method: str
 
 
-def expand(settings: Settings) -> list[Cell]:
+def settings_of(given: Mapping[str, Any], file: Path | None = None) -> Settings:
+    """An evaluation's settings, in which `method` is one more of `methods`."""
+    if "top" in given:
+        raise InputError("--top: an evaluation judges whole lists, and their start at --cutoff")
+    settings = load_settings(Settings, file, given)
+    if "method" not in given:
+        return settings
+    others = settings.methods if "methods" in given else ()
+    return settings.model_copy(update={"methods": (*others, settings.method)})
+
+
+def expand(settings: Settings) -> dict[str, Settings]:
+    """The settings of each variant of each method, by its label."""
     variants: dict[str, Settings] = {}
     for entry in settings.methods:
         try:
             for label, variant in _variants(entry, settings):
                 variants[label] = variant
-                if len(variants) > MAX_CELLS:
-                    raise InputError(f"the grid has more than {MAX_CELLS:,} cells")
+                if len(variants) > MAX_VARIANTS:
+                    raise InputError(f"the grid has more than {MAX_VARIANTS:,} cells")
         except InputError as error:
             raise InputError(f"--methods {entry!r}: {str(error).removeprefix('--')}") from None
-    cells = [
-        Cell(targets, label, variant)
-        for targets in dict.fromkeys(settings.targets)
-        for label, variant in variants.items()
-        if targets == "group" or METHODS[variant.method].per_user
+    return variants
+
+
+def cells_of(
+    methods: Mapping[str, str], kinds: Iterable[TargetKind], cutoffs: Iterable[int]
+) -> list[Cell]:
+    """`methods` has the method of each label. Some make lists for groups alone."""
+    return [
+        Cell(kind, cutoff, label, method)
+        for kind, cutoff in product(kinds, sorted(set(cutoffs)))
+        for label, method in methods.items()
+        if kind == "group" or method not in METHODS or METHODS[method].per_user
     ]
-    if {cell.targets for cell in cells} != set(settings.targets):
-        able = " or ".join(name for name, entry in METHODS.items() if entry.per_user)
-        raise InputError(f"--targets library needs a method that makes a list per user: {able}")
-    return cells
+
+
+def check_plan(settings: Settings, outside: Sequence[str], has_test: bool) -> None:
+    """Refuse settings that contradict each other, before any input is read."""
+    variants, kinds = expand(settings), settings.targets or ()
+    if has_test and settings.hide != "random":
+        raise InputError("--test and --hide both say which posts to hide: give only one")
+    if taken := variants.keys() & outside:
+        raise InputError(f"--lists {min(taken)}: a method has that name; choose another")
+    if not settings.cuts_time and (late := set(kinds) & set(NEWCOMERS)):
+        raise InputError(f"--targets {min(late)} needs a cut in time: --hide DATE or --hide future")
+    per_user = outside or any(METHODS[variant.method].per_user for variant in variants.values())
+    if not per_user and (unmet := set(kinds) - {"group"}):
+        raise needs_lists_per_user(f"--targets {min(unmet)}")
+
+
+def needs_lists_per_user(subject: str) -> InputError:
+    able = ", ".join(name for name, entry in METHODS.items() if entry.per_user)
+    return InputError(f"{subject} needs a method that makes a list per user: {able}")
 
 
 def _variants(entry: str, settings: Settings) -> Iterator[tuple[str, Settings]]:
@@ -62,7 +100,7 @@ def _variants(entry: str, settings: Settings) -> Iterator[tuple[str, Settings]]:
             raise InputError(f"{cause}; its grid can vary {', '.join(variable) or 'nothing'}")
         axes.setdefault(name, []).extend(values.split("/"))
     # A list from k neighbours ends by itself. The others would go on through the whole corpus.
-    top = WHOLE_LIST if issubclass(own, NeighbourSettings) else settings.cutoff
+    top = WHOLE_LIST if issubclass(own, NeighbourSettings) else max(settings.cutoff)
     for choice in product(*axes.values()):
         chosen = dict(zip(axes, choice, strict=True))
         variant = load_settings(Settings, None, common | chosen)

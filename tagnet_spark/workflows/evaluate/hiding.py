@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tagnet_spark.core.arrays import Codes, Longs, distinct, find, run_bounds, spans
+from tagnet_spark.core.arrays import Codes, Longs, Mask, distinct, find, run_bounds, spans
 from tagnet_spark.corpus.names import Named, Names
 from tagnet_spark.corpus.rows import NO_TIME, UNTAGGED, Rows
 from tagnet_spark.methods.neighbours.similarity import USERS
@@ -33,7 +33,7 @@ def choose(shard: Named, targets: Targets, seed: int, settings: EvaluateSettings
     partitioning or with other users' posts.
     """
     rows, names = shard
-    rows = rows.tagged() if targets == "group" else rows.untag(rows.tag != UNTAGGED)
+    rows = rows.tagged() if targets == "group" else rows.posts()
     user_draws = _draw(np.uint64(seed), _checksums(names.user))
     starts, ends = _eligible(rows, settings)
     owners = rows.user[starts]
@@ -46,7 +46,25 @@ def choose(shard: Named, targets: Targets, seed: int, settings: EvaluateSettings
     age = -rows.time if settings.hide == "newest" else np.zeros_like(rows.time)
     firsts = np.cumsum(sizes) - sizes
     hidden = np.lexsort((draws, age, rows.user))[spans(firsts, firsts + sizes // 2)]
-    return _compact(Named(rows[np.sort(hidden)], names))
+    return compact(Named(rows[np.sort(hidden)], names))
+
+
+def newest_posts(shard: Named, seed: int) -> Named:
+    """The newest tagged post of each user who has another post."""
+    rows, posts = shard.rows, shard.rows.posts()
+    users, counts = np.unique_counts(posts.user)
+    eligible = (rows.tag != UNTAGGED) & np.isin(rows.user, users[counts > 1])
+    age = -np.where(posts.time == NO_TIME, -NO_TIME, posts.time)[find(posts.post, rows.post)]
+    return compact(shard._replace(rows=rows[first_of_each_user(shard, eligible, age, seed)]))
+
+
+def first_of_each_user(shard: Named, among: Mask, order: Longs, seed: int = 0) -> Mask:
+    """The rows of each user's post that is lowest in `order`. A draw decides between equals."""
+    rows, names = shard.rows[among], shard.names
+    user_draws = _draw(np.uint64(seed), _checksums(names.user))
+    draws = _draw(user_draws[rows.user], _checksums(names.doc)[rows.doc])
+    firsts = np.lexsort((draws, order[among], rows.user))[run_bounds(rows.user)[:-1]]
+    return among & (find(rows.post[firsts], shard.rows.post) >= 0)
 
 
 def from_table(table: pa.Table) -> Named:
@@ -58,12 +76,12 @@ def from_table(table: pa.Table) -> Named:
     return Named(rows.canonical(), names)
 
 
-def withhold(rows: Rows, shard: Named, hidden: Named) -> Training:
+def withhold(rows: Rows, shard: Named, *hidden: Named) -> Training:
     """Take each hidden post out of all of its owner's groups and their library.
 
     `shard` is `rows` with their ids. A target of which nothing is left wants its owner's list.
     """
-    hide = recode(hidden, shard.names)
+    hide = Rows.concat(recode(named, shard.names) for named in hidden)
     kept = find(distinct(hide.post), shard.rows.post) < 0
     rows, local = rows[kept], shard.rows[kept]
     at = find(local.group, hide.group)
@@ -94,7 +112,7 @@ def _eligible(rows: Rows, settings: EvaluateSettings) -> tuple[Longs, Longs]:
     return starts[eligible], ends[eligible]
 
 
-def _compact(named: Named) -> Named:
+def compact(named: Named) -> Named:
     rows = named.rows
     used = (distinct(codes[codes != UNTAGGED]) for codes in (rows.user, rows.tag, rows.doc))
     return Named(rows.renumbered(), named.names.take(used))

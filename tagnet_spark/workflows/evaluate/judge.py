@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tagnet_spark.core.arrays import Codes, Longs, find, pack, run_bounds, spans, unpack
 from tagnet_spark.corpus.names import Named, decode_ids
@@ -22,8 +23,7 @@ def judge(lists: Iterable[pa.Table], hidden: Named, cutoff: int) -> pa.Table:
     A target is judged on its own list or, failing that, on its owner's.
     """
     rows, names = hidden
-    tables = (table.select(_LISTS.names).cast(_LISTS) for table in lists)
-    table = pa.concat_tables([_LISTS.empty_table(), *tables]).combine_chunks()
+    table = _concat(lists)
     user, tag, doc = (table[column].combine_chunks() for column in _LISTS.names)
     bounds = run_bounds(rows.group)
     targets = rows.group[bounds[:-1]]
@@ -54,6 +54,18 @@ def judge(lists: Iterable[pa.Table], hidden: Named, cutoff: int) -> pa.Table:
             "suggested": _nest(doc.take(spans(starts, starts + shown)).dictionary_decode(), shown),
         }
     )
+
+
+def with_fallback(lists: Iterable[pa.Table], fallback: Iterable[pa.Table]) -> list[pa.Table]:
+    """The lists, and the fallback's for the users who have none."""
+    own, spare = _concat(lists), _concat(fallback)
+    served = pc.unique(own["user"]).cast(pa.string())
+    return [own, spare.filter(pc.invert(pc.is_in(spare["user"], served)))]
+
+
+def _concat(lists: Iterable[pa.Table]) -> pa.Table:
+    tables = (table.select(_LISTS.names).cast(_LISTS) for table in lists)
+    return pa.concat_tables([_LISTS.empty_table(), *tables]).combine_chunks()
 
 
 def _codes(column: pa.DictionaryArray, names: pa.Array) -> Codes:

@@ -1,8 +1,7 @@
 """From outcomes per target to a result per cell. Only sums reach the driver."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,11 +13,36 @@ from tagnet_spark.store.summary import HEADLINE, METRICS, Estimate, Result
 from tagnet_spark.workflows.evaluate.grid import Cell
 from tagnet_spark.workflows.evaluate.hiding import codes_in
 from tagnet_spark.workflows.evaluate.significance import Moments, holm
-from tagnet_spark.workflows.evaluate.trial import Outcome
+from tagnet_spark.workflows.exposure import Spread
 
 _HEADLINE = list(METRICS).index(HEADLINE)
 _DIGITS = 8
 """Few enough that the order in which shards are summed does not show."""
+
+
+class Outcome(NamedTuple):
+    """How one cell did on one shard's targets in one split."""
+
+    cell: Cell
+    split: int
+    shard: int
+    table: pa.Table
+
+
+class Reach(NamedTuple):
+    """How one cell's lists spread over the documents in one split. See `Result`."""
+
+    coverage: float = 0
+    gini: float = np.nan
+    top_share: float = np.nan
+    novelty: float = np.nan
+
+    @staticmethod
+    def of(spread: Spread | None, documents: int, lists: int, users: int) -> "Reach":
+        if spread is None:
+            return Reach()
+        shares = spread.coverage(documents), spread.gini(documents), spread.top_share(lists)
+        return Reach(*shares, spread.novelty(users))
 
 
 class _ByUser(NamedTuple):
@@ -34,10 +58,12 @@ class _ByUser(NamedTuple):
 
 
 def summarise(
-    outcomes: Blocks[Outcome], cells: Sequence[Cell], shards: int, documents: int
+    outcomes: Blocks[Outcome], reaches: Mapping[Cell, Sequence[Reach]], shards: int
 ) -> list[Result]:
-    size, columns = len(cells), ["user", *METRICS]
-    pieces = outcomes.map(lambda got: (got.shard, (got.cell, got.table.select(columns))))
+    """A result for each cell of `reaches`, in its order."""
+    cells, size, columns = list(reaches), len(reaches), ["user", *METRICS]
+    number = {cell: at for at, cell in enumerate(cells)}
+    pieces = outcomes.map(lambda got: (got.shard, (number[got.cell], got.table.select(columns))))
     by_user = pieces.exchange(shards).map(lambda tables: _sum_by_user(tables, size)).persist()
     moments = by_user.map(lambda sums: Moments.of(*sums)).reduce(Moments.plus)
     means, margins = moments.mean(), moments.margin()
@@ -49,16 +75,16 @@ def summarise(
     for winner in np.flatnonzero(is_best):
         rivals = (best == winner) & ~is_best
         p_values[rivals] = holm(p_values[rivals])
-    suggested = _suggested_documents(outcomes, shards)
     return [
         Result(
             targets=cell.targets,
+            cutoff=cell.cutoff,
             label=cell.label,
-            method=cell.settings.method,
+            method=cell.method,
             count=int(moments.counts[at, _HEADLINE]),
             users=int(moments.users[at, _HEADLINE]),
             metrics=dict(zip(METRICS, map(_estimate, means[at], margins[at]), strict=True)),
-            coverage=round(float(np.mean(suggested[at])) / documents, _DIGITS),
+            **_mean_reach(reaches[cell]),
             best=is_best[at],
             difference=_estimate(gap_means[at], gap_margins[at]),
             p_value=None if is_best[at] or np.isnan(p_values[at]) else float(f"{p_values[at]:.4g}"),
@@ -80,30 +106,16 @@ def _sum_by_user(tables: list[tuple[int, pa.Table]], cells: int) -> _ByUser:
 
 
 def _best_of_kind(cells: Sequence[Cell], means: Floats) -> Longs:
-    """For each cell, the best of those that met the same targets."""
-    kinds = np.array([cell.targets for cell in cells])
+    """For each cell, the best of those that met the same targets at the same cut-off."""
+    kinds = np.array([f"{cell.targets} {cell.cutoff}" for cell in cells])
     return np.array([np.where(kinds == kind, means, -1).argmax() for kind in kinds])
 
 
-def _suggested_documents(outcomes: Blocks[Outcome], shards: int) -> dict[int, list[int]]:
-    """For each cell, how many distinct documents its lists show in each split."""
-
-    def send(got: Outcome) -> tuple[int, tuple[tuple[int, int], pa.Array]]:
-        docs = pc.unique(pc.list_flatten(got.table["suggested"]))
-        return (got.cell + got.split) % shards, ((got.cell, got.split), docs)
-
-    def count_each(pieces: list[tuple[tuple[int, int], pa.Array]]) -> list[tuple[int, int]]:
-        by_key = defaultdict(list)
-        for key, docs in pieces:
-            by_key[key].append(docs)
-        return [
-            (cell, len(pc.unique(pa.concat_arrays(docs)))) for (cell, _), docs in by_key.items()
-        ]
-
-    counts = defaultdict(list)
-    for cell, count in outcomes.map(send).exchange(shards).flat_map(count_each).collect():
-        counts[cell].append(count)
-    return counts
+def _mean_reach(splits: Sequence[Reach]) -> dict[str, Any]:
+    """Each measure's mean over the splits in which it has a value."""
+    known = (column[~np.isnan(column)] for column in np.array(splits, np.float64).T)
+    means = (round(float(values.mean()), _DIGITS) if len(values) else None for values in known)
+    return dict(zip(Reach._fields, means, strict=True))
 
 
 def _estimate(mean: float, margin: float) -> Estimate:

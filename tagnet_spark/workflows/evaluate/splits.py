@@ -1,78 +1,120 @@
 """Splits of a corpus into what the methods see and what they should find."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tagnet_spark.clean.prune import prune
-from tagnet_spark.core.arrays import Longs
+from tagnet_spark.core.arrays import Longs, distinct
 from tagnet_spark.core.errors import InputError
-from tagnet_spark.corpus.corpus import Corpora, Corpus
-from tagnet_spark.corpus.names import Named, Names
+from tagnet_spark.corpus.corpus import Corpora
+from tagnet_spark.corpus.names import Names
+from tagnet_spark.corpus.rows import Rows
 from tagnet_spark.corpus.vocabulary import Ranges
 from tagnet_spark.engine.blocks import Blocks
-from tagnet_spark.store.summary import Targets
-from tagnet_spark.workflows.evaluate.hiding import choose, from_table, withhold
+from tagnet_spark.store.summary import TargetKind, Targets
+from tagnet_spark.workflows.evaluate.division import (
+    Answers,
+    Division,
+    Period,
+    Shard,
+    hide_period,
+    hide_posts,
+)
+from tagnet_spark.workflows.evaluate.hiding import choose, from_table, newest_posts
 from tagnet_spark.workflows.settings import Settings
 
 _IDS = pa.schema(dict.fromkeys(Names._fields, pa.string()))
 
 
 class Split(NamedTuple):
-    """All three are sharded alike."""
+    """All its blocks are sharded as the corpus is."""
 
     corpora: Corpora
+    """What the methods see. A newcomer's first post is private, so it informs their list alone."""
     wanted: Blocks[Longs]
-    hidden: Blocks[Named]
+    newcomers: Blocks[Longs]
+    answers: Blocks[Answers]
+    targets: dict[TargetKind, int]
+    """How many there are of each kind that has any."""
+    period: Period | None = None
 
 
 @dataclass(frozen=True)
 class Splitter:
-    corpus: Corpus
-    """Without spam, and not yet pruned."""
-    named: Blocks[Named]
+    corpora: Corpora
+    shards: Blocks[Shard]
     users: Ranges
     """The ids of each shard's users."""
     settings: Settings
+    prunes: bool
+    """Whether any of the methods reads the pruned corpus."""
 
     @classmethod
-    def of(cls, corpus: Corpus, settings: Settings) -> Self:
-        firsts = corpus.vocabulary.map(lambda names: names.user[:1].to_pylist()).collect()
+    def of(cls, corpora: Corpora, settings: Settings, *, prunes: bool) -> Self:
+        corpus = corpora.unpruned
+        merged = corpus.rows.zip_optional(corpora.private).map(_merge)
+        named = corpus.name(merged, lambda pair: pair[0])
+        shards, firsts = named.map(lambda got: Shard(got[0][0], got[1], got[0][1])).persist_with(
+            lambda shard: shard.named.names.user[:1].to_pylist()
+        )
         # A shard without users starts where the next one does, and so gets nothing.
         later = ([name for first in firsts[at:] for name in first] for at in range(1, len(firsts)))
         cuts = pa.array([names[0] for names in later if names], pa.string())
-        return cls(corpus, corpus.named().persist(), Ranges(cuts, corpus.shards), settings)
+        return cls(corpora, shards, Ranges(cuts, corpus.shards), settings, prunes)
 
-    def seeded(self, targets: Targets, seed: int) -> Split:
+    def halves(self, kind: Targets, seed: int) -> Split:
         settings = self.settings
         timed = ", each with a time" if settings.hide == "newest" else ""
         return self._split(
-            self.named.map(lambda shard: choose(shard, targets, seed, settings)),
-            f"nothing to evaluate on: no {targets} has {settings.min_target} documents{timed}"
-            " after spam removal (see --min-target)",
+            self.shards.map(
+                lambda shard: hide_posts(
+                    shard, {kind: choose(shard.public(), kind, seed, settings)}
+                )
+            ),
+            f"nothing to evaluate on: no {kind} has {settings.min_target} documents{timed}"
+            " after spam removal (see --min-target and --targets)",
         )
 
-    def given(self, targets: Targets, test: Blocks[pa.Table], path: str) -> Split:
-        is_group = targets == "group"
+    def newest_posts(self) -> Split:
+        seed = self.settings.split_seed
+        return self._split(
+            self.shards.map(
+                lambda own: hide_posts(own, {"post": newest_posts(own.public(), seed)})
+            ),
+            "nothing to evaluate on: no user has a tagged post and another to learn from",
+        )
 
-        def gather(tables: list[pa.Table]) -> Named:
-            table = pa.concat_tables([_IDS.empty_table(), *tables])
-            return from_table(table.filter((pc.field("tag") != "") == is_group))
+    def cut(self, period: Period, kinds: Sequence[TargetKind]) -> Split:
+        fewest = self.settings.min_target // 2
+        divided = self.shards.map(lambda shard: hide_period(shard, period, kinds, fewest))
+        refusal = f"nothing to evaluate on: no {' or '.join(kinds)} target has a post after the cut"
+        return self._split(divided, refusal)._replace(period=period)
 
-        tables = test.map(lambda table: table.select(_IDS.names).cast(_IDS))
+    def given(self, test: Blocks[pa.Table], kinds: Sequence[TargetKind]) -> Split:
+        def divide(pair: tuple[Shard, list[pa.Table]]) -> Division:
+            table, has_tag = pa.concat_tables([_IDS.empty_table(), *pair[1]]), pc.field("tag") != ""
+            rows = {
+                kind: table.filter(~has_tag if kind == "library" else has_tag) for kind in kinds
+            }
+            return hide_posts(pair[0], {kind: from_table(own) for kind, own in rows.items()})
+
+        tables = self.by_user(test.map(lambda table: table.select(_IDS.names).cast(_IDS)))
         split = self._split(
-            self.by_shard(tables).map(gather),
-            f"{path}: no {targets} targets: a row with a tag is a group's, and one with an empty"
-            " tag is a library's (see --targets)",
+            self.shards.zip(tables).map(divide),
+            f"--test: no {' or '.join(kinds)} targets: a row with a tag is a group's, and one"
+            " without is a library's (see --targets and --methods)",
         )
         if not split.wanted.map(len).sum():
-            raise InputError(f"{path}: none of its users has a post left to learn from")
+            raise InputError("--test: none of its users has a post left to learn from")
         return split
 
-    def by_shard(self, tables: Blocks[pa.Table]) -> Blocks[list[pa.Table]]:
+    def by_user(self, tables: Blocks[pa.Table]) -> Blocks[list[pa.Table]]:
         """Send rows to their users' shards, in order."""
         users = self.users
 
@@ -83,15 +125,36 @@ class Splitter:
 
         return tables.flat_map(scatter).exchange(users.shards)
 
-    def _split(self, hidden: Blocks[Named], refusal: str) -> Split:
+    def _split(self, divided: Blocks[Division], refusal: str) -> Split:
         """Hiding comes before pruning, so that what is pruned cannot depend on the answers."""
-        hidden = hidden.persist()
-        if not hidden.map(lambda named: len(named.rows)).sum():
+        parts, sizes = divided.map(lambda own: (*own, _sizes(own))).persist_parts(5)
+        public, private, wanted, newcomers, answers = parts
+        totals = sum(sizes, Counter[Any]())
+        if not totals.pop("public", 0):
+            raise InputError("nothing to learn from: every public post is hidden")
+        has_private = totals.pop("private", 0)
+        if not totals:
             raise InputError(refusal)
-        shards = self.corpus.rows.zip(self.named).zip(hidden)
-        training = shards.map(lambda pair: withhold(*pair[0], pair[1])).persist()
-        unpruned = replace(self.corpus, rows=training.map(lambda kept: kept.rows).persist())
-        pruned, _ = prune(unpruned, self.settings.block_rows)
-        return Split(
-            Corpora(unpruned, pruned), training.map(lambda kept: kept.wanted).persist(), hidden
+        unpruned = replace(self.corpora.unpruned, rows=public)
+        corpora = self.corpora._replace(
+            unpruned=unpruned,
+            pruned=prune(unpruned, self.settings.block_rows)[0] if self.prunes else unpruned,
+            private=private if has_private else None,
         )
+        return Split(corpora, wanted, newcomers, answers, dict(totals))
+
+
+def _merge(pair: tuple[Rows, Rows | None]) -> tuple[Rows, Longs]:
+    """All of a shard's rows, and the keys of its private posts."""
+    public, private = pair
+    if private is None:
+        return public, np.empty(0, np.int64)
+    return Rows.concat([public, private]).canonical(), distinct(private.post)
+
+
+def _sizes(division: Division) -> Counter[str]:
+    targets = {
+        kind: len(distinct(rows.post if kind == "post" else rows.group))
+        for kind, (rows, _) in division.answers.hidden.items()
+    }
+    return Counter(public=len(division.public), private=len(division.private), **targets)

@@ -1,74 +1,94 @@
-"""Running the cells of a grid on one split, through the same methods as `tagnet run`."""
+"""Running the methods on one split, through the same code as `tagnet run`."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 import pyarrow as pa
 
-from tagnet_spark.corpus.names import Named
+from tagnet_spark.corpus.corpus import Corpora
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.methods.lists import lists_table
-from tagnet_spark.methods.method import Method
 from tagnet_spark.methods.neighbours.block import NeighbourBlock, neighbour_blocks
 from tagnet_spark.methods.neighbours.method import NeighbourMethod
 from tagnet_spark.methods.neighbours.similarity import Level
 from tagnet_spark.methods.registry import load_method
-from tagnet_spark.workflows.evaluate.judge import judge
+from tagnet_spark.workflows.evaluate.division import Answers
+from tagnet_spark.workflows.evaluate.grid import Cell
+from tagnet_spark.workflows.evaluate.judge import judge, with_fallback
 from tagnet_spark.workflows.evaluate.splits import Split, Splitter
 from tagnet_spark.workflows.settings import Settings
 
-_Plan = dict[int, tuple[NeighbourMethod[Any], Settings]]
+Judged = tuple[Cell, pa.Table]
+"""How a cell did on each of a shard's targets."""
+
+_Marking = tuple[Answers, list[pa.Table] | None]
+"""A shard's answers, and the popular lists of its `first-post` targets."""
 
 
-class Outcome(NamedTuple):
-    """How one cell did on one shard's targets in one split."""
+def try_methods(
+    variants: Mapping[str, Settings], cells: Sequence[Cell], split: Split, splitter: Splitter
+) -> Iterator[Blocks[Judged]]:
+    """Whoever is new to a method gets the popular documents, as they would from a run."""
+    with_history = _by_label(cell for cell in cells if cell.targets != "newcomer")
+    fallback = None
+    if "first-post" in split.targets:
+        fallback = _popular(split.corpora, splitter.settings, split, splitter)
+    marking = split.answers.zip_optional(fallback).persist()
 
-    cell: int
-    split: int
-    shard: int
-    table: pa.Table
-
-
-def try_cells(
-    cells: Mapping[int, Settings], split: Split, number: int, splitter: Splitter
-) -> Blocks[Outcome]:
-    plans: dict[Level, _Plan] = defaultdict(dict)
-    judged = []
-    for cell, settings in cells.items():
-        method = load_method(settings.method)
+    plans: dict[Level, list[tuple[Settings, list[Cell]]]] = defaultdict(list)
+    for label, own in with_history.items():
+        method = load_method(variants[label].method)
         if isinstance(method, NeighbourMethod):
-            plans[method.level][cell] = method, settings
+            plans[method.level].append((variants[label], own))
         else:
-            judged.append(_alone(cell, method, settings, split, splitter))
-    judged += [_together(plan, level, split) for level, plan in plans.items()]
-    stamped = [
-        tables.map_shards(
-            lambda shard, pairs: (Outcome(cell, number, shard, table) for cell, table in pairs)
+            tables = method.recommend(split.corpora, variants[label], split.wanted).tables
+            lists = splitter.by_user(tables.map(lambda table: table.select(["user", "tag", "doc"])))
+            yield lists.zip(marking).flat_map(partial(_judge_cells, own))
+    for level, plan in plans.items():
+        # Neighbours are found once, at the largest k, and the same tasks serve every cell.
+        k = max(settings.k for settings, _ in plan)
+        near = neighbour_blocks(split.corpora, level, k, split.wanted)
+        yield near.zip(marking).flat_map(partial(_judge_neighbours, plan))
+
+    newcomers = [cell for cell in cells if cell.targets == "newcomer"]
+    for half_life in dict.fromkeys(variants[cell.label].half_life for cell in newcomers):
+        own = [cell for cell in newcomers if variants[cell.label].half_life == half_life]
+        lists = _popular(
+            split.corpora._replace(private=None), variants[own[0].label], split, splitter
         )
-        for tables in judged
-    ]
-    return Blocks.union(stamped)
+        yield lists.zip(marking).flat_map(partial(_judge_cells, own))
 
 
-def _together(plan: _Plan, level: Level, split: Split) -> Blocks[tuple[int, pa.Table]]:
-    """Neighbours are found once, at the largest k, and the same tasks serve every cell."""
-
-    def judge_all(pair: tuple[NeighbourBlock, Named]) -> Iterator[tuple[int, pa.Table]]:
-        block, hidden = pair
-        for cell, (method, settings) in plan.items():
-            made = method.lists(block, settings)
-            tables = (lists_table(lists, block.names) for lists in made)
-            yield cell, judge(tables, hidden, settings.cutoff)
-
-    k = max(settings.k for _, settings in plan.values())
-    near = neighbour_blocks(split.corpora, level, k, split.wanted)
-    return near.zip(split.hidden).flat_map(judge_all)
+def _by_label(cells: Iterable[Cell]) -> dict[str, list[Cell]]:
+    found = defaultdict(list)
+    for cell in cells:
+        found[cell.label].append(cell)
+    return found
 
 
-def _alone(
-    cell: int, method: Method[Any], settings: Settings, split: Split, splitter: Splitter
-) -> Blocks[tuple[int, pa.Table]]:
-    tables = method.recommend(split.corpora, settings, split.wanted).tables
-    lists = splitter.by_shard(tables.map(lambda table: table.select(["user", "tag", "doc"])))
-    return lists.zip(split.hidden).map(lambda pair: (cell, judge(*pair, settings.cutoff)))
+def _popular(
+    corpora: Corpora, settings: Settings, split: Split, splitter: Splitter
+) -> Blocks[list[pa.Table]]:
+    settings = settings.model_copy(update={"top": max(settings.cutoff)})
+    return splitter.by_user(
+        load_method("popular").recommend(corpora, settings, split.newcomers).tables
+    )
+
+
+def _judge_cells(cells: list[Cell], pair: tuple[list[pa.Table], _Marking]) -> Iterator[Judged]:
+    lists, (answers, fallback) = pair
+    for cell in cells:
+        own = with_fallback(lists, fallback or []) if cell.targets == "first-post" else lists
+        yield cell, judge(own, answers.hidden[cell.targets], cell.cutoff)
+
+
+def _judge_neighbours(
+    plan: list[tuple[Settings, list[Cell]]], pair: tuple[NeighbourBlock, _Marking]
+) -> Iterator[Judged]:
+    block, marking = pair
+    for settings, cells in plan:
+        method = load_method(settings.method)
+        assert isinstance(method, NeighbourMethod)
+        tables = [lists_table(lists, block.names) for lists in method.lists(block, settings)]
+        yield from _judge_cells(cells, (tables, marking))

@@ -4,33 +4,39 @@ import pytest
 
 from tagnet_spark.cli.main import main
 from tagnet_spark.core.settings import load_settings
-from tagnet_spark.workflows.evaluate.grid import expand
+from tagnet_spark.workflows.evaluate.grid import cells_of, expand
 from tagnet_spark.workflows.settings import Settings
 
 MANY = "/".join(map(str, range(1, 40)))
 
 
 def test_an_entry_expands_to_every_combination_over_the_common_settings():
-    cells = expand(Settings(methods=["tag", "walk k=5/8 steps=2/3", " tag "], k=7, z=4))
+    variants = expand(Settings(methods=["tag", "walk k=5/8 steps=2/3", " tag "], k=7, z=4))
 
-    assert [(cell.label, cell.settings.k, cell.settings.steps) for cell in cells] == [
+    assert [(label, one.k, one.steps) for label, one in variants.items()] == [
         ("tag", 7, 2),
         ("walk k=5 steps=2", 5, 2),
         ("walk k=5 steps=3", 5, 3),
         ("walk k=8 steps=2", 8, 2),
         ("walk k=8 steps=3", 8, 3),
     ]
-    assert {cell.settings.z for cell in cells} == {4}
+    assert {one.z for one in variants.values()} == {4}
+
+
+def test_a_method_whose_lists_have_no_end_is_asked_for_the_largest_cutoff():
+    assert expand(Settings(methods=["popular"], cutoff=[10, 300, 20]))["popular"].top == 300
 
 
 def test_the_preset_has_the_papers_experiments():
-    cells = expand(load_settings(Settings, Path(__file__).parents[3] / "conf/paper.toml", {}))
+    settings = load_settings(Settings, Path(__file__).parents[3] / "conf/paper.toml", {})
+    variants = expand(settings)
+    cells = cells_of({label: one.method for label, one in variants.items()}, settings.targets, [9])
 
-    found = {(cell.targets, cell.settings.method, cell.settings.k) for cell in cells}
+    found = {(cell.targets, cell.method, variants[cell.label].k) for cell in cells}
     methods = [("library", "user"), *(("group", m) for m in ("tag", "hybrid", "mutual", "walk"))]
     assert found >= {(*method, k) for method in methods for k in (5, 8, 12)}
     assert {method for targets, method, _ in found if targets == "library"} == {"user"}
-    assert {cell.settings.steps for cell in cells if cell.settings.method == "walk"} == {2, 3}
+    assert {one.steps for one in variants.values() if one.method == "walk"} == {2, 3}
 
 
 @pytest.mark.parametrize(
@@ -48,6 +54,12 @@ def test_the_preset_has_the_papers_experiments():
         (["--splits", "0"], "--splits: should be greater"),
         (["--steps", "0"], "--steps: should be greater"),
         (["--mutual-threshold", "1.5"], "--mutual-threshold: should be less"),
+        (["--hide", "2008"], "--hide: should be random, newest, future or a date"),
+        (["--hide", "future", "--test", "absent"], "give only one"),
+        (["--targets", "newcomer"], "needs a cut in time"),
+        (["--cutoff", "10,0"], "--cutoff: should be greater"),
+        (["--lists", "mine.csv"], "expected NAME=FILE"),
+        (["--lists", "ranker=mine.csv"], "a method has that name"),
         (["--top", "10"], "--cutoff"),
     ],
 )

@@ -2,7 +2,6 @@ import math
 
 import numpy as np
 import pytest
-import pytrec_eval
 
 from tagnet_spark.workflows.evaluate.hiding import from_table
 from tagnet_spark.workflows.evaluate.judge import judge
@@ -52,6 +51,7 @@ def test_a_target_without_its_own_list_is_judged_on_its_owners():
 
 @pytest.mark.parametrize("cutoff", [1, 5, 100])
 def test_metrics_equal_trec_evals(cutoff):
+    pytrec_eval = pytest.importorskip("pytrec_eval")
     rng = np.random.default_rng(cutoff)
     keys = [(f"u{user}", f"t{tag}") for user in range(20) for tag in range(2)]
     lists, hidden = (

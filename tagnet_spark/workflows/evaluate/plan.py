@@ -1,0 +1,48 @@
+"""Which targets an evaluation has, and which splits."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import get_args
+
+from tagnet_spark.clean.funnel import Cleaned
+from tagnet_spark.ingest.read import Source
+from tagnet_spark.methods.registry import METHODS
+from tagnet_spark.store.summary import Targets
+from tagnet_spark.workflows.evaluate.grid import expand, needs_lists_per_user
+from tagnet_spark.workflows.evaluate.periods import periods
+from tagnet_spark.workflows.evaluate.splits import Split, Splitter
+from tagnet_spark.workflows.settings import Settings
+
+
+def target_kinds(
+    settings: Settings, cleaned: Cleaned, has_outside: bool, has_test: bool
+) -> list[Targets]:
+    """Those that were asked for, or else those that the data and the methods suit."""
+    if settings.targets:
+        return list(dict.fromkeys(settings.targets))
+    has_groups = cleaned.surveys["automatic_tags_removed"].counts.groups > 0
+    if not has_outside and not any(METHODS[v.method].per_user for v in expand(settings).values()):
+        if not has_groups:
+            raise needs_lists_per_user("data without tags")
+        return ["group"]
+    if settings.cuts_time:
+        return list(get_args(Targets))
+    if has_test:
+        return ["group", "library"]
+    return ["group" if has_groups else "library"]
+
+
+def plan_splits(
+    splitter: Splitter, kinds: list[Targets], test: Source | None, warn: Callable[[str], None]
+) -> list[Callable[[], Split]]:
+    """Each split has one training set. It is made only when its turn comes."""
+    settings = splitter.settings
+    if test is not None:
+        return [partial(splitter.given, test.tables, kinds)]
+    if not settings.cuts_time:
+        seeds = range(settings.split_seed, settings.split_seed + settings.splits)
+        return [partial(splitter.halves, kind, seed) for kind in kinds for seed in seeds]
+    found, undated = periods(splitter.corpora.unpruned.rows, settings.hide)
+    if undated:
+        warn(f"{undated:,} posts have no time, and count as made before every cut.")
+    return [partial(splitter.cut, period, kinds) for period in found]
