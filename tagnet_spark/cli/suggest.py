@@ -1,11 +1,15 @@
 """Print a list for any documents, user, tag or phrase, or for none, from a published run."""
 
 import csv
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from tagnet_spark.cli import flags
 from tagnet_spark.cli.show import add_name_neighbours, print_list
 from tagnet_spark.cli.terminal import Terminal
+from tagnet_spark.core.settings import flag_of
+from tagnet_spark.core.spelling import normal_id
+from tagnet_spark.ingest.settings import InputSettings, TableSettings
+from tagnet_spark.workflows.settings import Settings
 
 FALLBACKS = {
     "group": "the user's own documents under this tag",
@@ -30,12 +34,21 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--top", type=int, default=20, metavar="N", help="The most documents. Default: 20"
     )
+    parser.add_argument("--only", metavar="PATH", help="a table of the only documents to suggest")
+    parser.add_argument(
+        "--exclude", metavar="PATH", help="a table of documents not to suggest, to anyone or a user"
+    )
     add_name_neighbours(parser)
+    flags.add_settings(parser, TableSettings)
+    for name in ("only_columns", "exclude_columns"):
+        meaning = InputSettings.model_fields[name].description
+        parser.add_argument(flag_of(name), default=SUPPRESS, metavar="TEXT", help=meaning)
 
 
 def main(arguments: Namespace, terminal: Terminal) -> None:
     from tagnet_spark.workflows.suggest import Suggester
 
+    settings = flags.read_settings(Settings, arguments)
     suggester = Suggester(arguments.folder, name_neighbours=arguments.name_neighbours)
     answer = suggester.suggest(
         arguments.docs,
@@ -43,6 +56,8 @@ def main(arguments: Namespace, terminal: Terminal) -> None:
         user=arguments.user,
         text=arguments.text,
         top=arguments.top,
+        only=_listed(arguments, "only", settings),
+        exclude=_listed(arguments, "exclude", settings),
     )
     if answer.unknown_user:
         terminal.note(f"This run has no user {arguments.user!r}.")
@@ -57,6 +72,18 @@ def main(arguments: Namespace, terminal: Terminal) -> None:
     if not answer.suggestions:
         terminal.note("The run has no other document to suggest.")
     print_list(suggester.run, answer.suggestions, terminal, arguments.name_neighbours)
+
+
+def _listed(arguments: Namespace, flag: str, settings: InputSettings) -> list[str] | None:
+    """The documents in a flag's table, less those that it lists for other users."""
+    if (path := getattr(arguments, flag)) is None:
+        return None
+    from tagnet_spark.ingest import kinds
+    from tagnet_spark.ingest.check import load_table
+
+    rows = load_table(path, getattr(kinds, flag)(settings)).to_pylist()
+    users = {None, arguments.user and normal_id(arguments.user)}
+    return [row["doc"] for row in rows if row.get("user") in users]
 
 
 def _ids(text: str) -> list[str]:

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -172,3 +173,14 @@ def test_the_command_prints_a_list_with_reasons_and_never_loads_spark(out):
     assert printed.count("because of") == 2
     for row in Suggester(out).suggest(["1", "a,b"], top=2).suggestions:
         assert f"  {row['doc']}\n" in printed
+
+
+def test_the_command_reads_only_and_exclude_from_tables(out, tagnet, tmp_path):
+    first, second, third, *_ = docs_of(Suggester(out).suggest(user="ü2"))
+    (tmp_path / "only.csv").write_text(f"doc\n{first}\n{second}\n{third}\n")
+    rows = f"doc,user\n{first},\n{second},ü2\n{third},ü3\n"
+    (tmp_path / "exclude.csv").write_text(rows, encoding="utf-8")
+    flags = "--only", tmp_path / "only.csv", "--exclude", tmp_path / "exclude.csv"
+    printed = tagnet("suggest", out, "--user", "ü2", "--tag", "nil", *flags).out
+    assert "Falling back on the user's whole library" in printed
+    assert re.findall(r"(?m)^ +\d+\. +\S+ +(\S+)", printed) == [third]
