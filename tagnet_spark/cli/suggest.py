@@ -6,7 +6,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from tagnet_spark.cli import flags
 from tagnet_spark.cli.show import add_name_neighbours, print_list
 from tagnet_spark.cli.terminal import Terminal
-from tagnet_spark.core.settings import flag_of
+from tagnet_spark.core.settings import flag_of, load_settings
 from tagnet_spark.core.spelling import normal_id
 from tagnet_spark.ingest.settings import InputSettings, TableSettings
 from tagnet_spark.workflows.settings import Settings
@@ -48,7 +48,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(arguments: Namespace, terminal: Terminal) -> None:
     from tagnet_spark.workflows.suggest import Suggester
 
-    settings = flags.read_settings(Settings, arguments)
+    given = {
+        key: value for key, value in vars(arguments).items() if key in InputSettings.model_fields
+    }
+    settings = load_settings(Settings, arguments.config, given)
     suggester = Suggester(arguments.folder, name_neighbours=arguments.name_neighbours)
     answer = suggester.suggest(
         arguments.docs,
