@@ -5,7 +5,6 @@ Needs Linux and Docker Compose, but no Docker engine.
 """
 
 import argparse
-import multiprocessing
 import os
 import shlex
 import shutil
@@ -14,7 +13,9 @@ import subprocess
 import sys
 import tempfile
 import venv
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from io import StringIO
 from pathlib import Path
 
 from pyspark.sql import SparkSession
@@ -22,8 +23,6 @@ from standalone import CHECKOUT, LOOPBACK, WORKERS, Cluster, published_tables, s
 
 from tagnet_spark.cli.main import main as tagnet
 from tagnet_spark.engine.java import ensure_java
-from tagnet_spark.engine.session import start_spark
-from tagnet_spark.engine.settings import EngineSettings
 from tagnet_spark.methods.registry import METHODS
 from tagnet_spark.workflows.generate.dump import write_dump
 from tagnet_spark.workflows.generate.shapes import SHAPES
@@ -46,32 +45,37 @@ def install(environment: Path) -> None:
     subprocess.run([pip, "install", "--quiet", "--constraint", constraints, CHECKOUT], check=True)
 
 
-def locally(data: Path, methods: list[str]) -> None:
-    with start_spark(EngineSettings()):
-        _nights(data, "local", methods, [])
-
-
-def over_connect(data: Path, methods: list[str]) -> None:
+@contextmanager
+def local_session() -> Iterator[str]:
+    """A classic session that also serves Spark Connect, at the address that it yields."""
     with socket.create_server((LOOPBACK, 0)) as free:
         port = free.getsockname()[1]
     os.environ |= {"SPARK_LOCAL_IP": LOOPBACK, "PYSPARK_PYTHON": sys.executable}
     settings = {
+        "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
         "spark.connect.grpc.binding.address": LOOPBACK,
         "spark.connect.grpc.binding.port": port,
         "spark.ui.enabled": False,
         "spark.ui.showConsoleProgress": False,
+        "spark.log.level": "OFF",
     }
-    with SparkSession.builder.remote("local[2]").config(map=settings).getOrCreate():
-        _nights(data, "connect", methods, SMALL_BLOCKS)
+    with SparkSession.builder.master("local[2]").config(map=settings).getOrCreate():
+        yield f"sc://{LOOPBACK}:{port}"
 
 
-def _nights(data: Path, mode: str, methods: list[str], flags: list[str]) -> None:
-    """All in the active session, since starting Spark takes longer than most methods."""
-    for method in methods:
-        paths = [f"--dumps={data / 'dumps'}", f"--out={data / mode / method}"]
-        with (data / f"{mode}.log").open("a") as log, redirect_stdout(log):
-            if tagnet(["nightly", "--method", method, *paths, *flags]):
-                sys.exit(f"{method} failed in mode {mode}")
+def over_connect(data: Path, method: str, address: str) -> None:
+    paths = [f"--dumps={data / 'dumps'}", f"--out={data / 'connect' / method}"]
+    command = [sys.executable, "-m", "tagnet_spark", "nightly", "--method", method, *paths]
+    variables = os.environ | {"SPARK_REMOTE": address}
+    subprocess.run([*command, *SMALL_BLOCKS], env=variables, stdout=subprocess.DEVNULL, check=True)
+
+
+def locally(data: Path, method: str) -> None:
+    """In this process and its session, since starting Spark takes longer than most methods."""
+    paths = [f"--dumps={data / 'dumps'}", f"--out={data / 'local' / method}"]
+    with redirect_stdout(StringIO()):
+        if tagnet(["nightly", "--method", method, *paths]):
+            sys.exit(f"{method} failed in local mode")
 
 
 def on_cluster(cluster: Cluster, method: str, archive: Path | None, conf: list[str]) -> None:
@@ -110,15 +114,10 @@ def main() -> None:
         if environment != Path(sys.prefix):
             install(environment)
         write_dump(data / "dumps", SHAPES["demo"], compress=True)
-        # A process can hold only one kind of session.
-        for mode in (locally, over_connect):
-            process = multiprocessing.get_context("spawn").Process(
-                target=mode, args=(data, flags.methods)
-            )
-            process.start()
-            process.join()
-            if process.exitcode:
-                sys.exit(process.exitcode)
+        with local_session() as address:
+            for method in flags.methods:
+                locally(data, method)
+                over_connect(data, method, address)
         print("| Method | Suggestions | The same over Connect | The same on the cluster |")
         print("|---|---|---|---|", flush=True)
         (data / "cluster").mkdir()

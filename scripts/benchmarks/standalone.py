@@ -59,6 +59,8 @@ class Cluster:
             variables["PYSPARK_PYTHON"] = "./environment/bin/python"
         if self.environment != Path(sys.prefix):
             command = [*HIDE_CHECKOUT, *command]
+        else:
+            variables["PYTHONPATH"] = str(CHECKOUT)
         with (home / "log").open("w") as log:
             self.services[service] = subprocess.Popen(
                 command, cwd=home, env=variables, stdout=log, stderr=log

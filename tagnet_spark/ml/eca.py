@@ -24,7 +24,7 @@ from tagnet_spark.eca.storage import from_bytes, to_bytes
 from tagnet_spark.eca.table import RowBlock
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.engine.cluster import Cluster
-from tagnet_spark.ml.stage import FittedStage, Stage, require_columns
+from tagnet_spark.ml.stage import FittedStage, Stage, map_column, require_columns
 
 BLOCK_BYTES = 1 << 26
 
@@ -57,7 +57,7 @@ class ECAModel(FittedStage):
                 np.arange(len(outputs) + 1) * outputs.shape[1], outputs.ravel()
             )
 
-        arrays = sql.arrow_udf(reduced, "array<double>")(_vectors(dataset, params.features_col))
+        arrays = map_column(_vectors(dataset, params.features_col), reduced, "array<double>")
         return dataset.withColumn(params.output_col, array_to_vector(arrays))
 
     def to_frame(self, spark: SparkSession) -> DataFrame:

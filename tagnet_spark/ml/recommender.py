@@ -9,7 +9,7 @@ from pyspark.sql import functions as sql
 
 from tagnet_spark.engine.settings import EngineSettings
 from tagnet_spark.ingest.values import fold_tags, normal_ids
-from tagnet_spark.ml.stage import FittedStage, Stage, require_columns
+from tagnet_spark.ml.stage import FittedStage, Stage, map_column, require_columns
 from tagnet_spark.workflows.frames import run
 from tagnet_spark.workflows.settings import RunSettings
 
@@ -95,4 +95,4 @@ def _as_read(column: Column, normalise: Callable[[pa.Array], pa.Array]) -> Colum
     def spell(values: pa.Array) -> pa.Array:
         return normalise(values.cast(pa.string()).fill_null(""))
 
-    return sql.arrow_udf(spell, "string")(column.cast("string"))
+    return map_column(column.cast("string"), spell, "string")

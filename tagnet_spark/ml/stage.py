@@ -1,8 +1,10 @@
 """What the stages share: Params that are made from tagnet's settings, and saving with no pickle."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar, Self, TypeVar
+from collections.abc import Callable
+from typing import Any, ClassVar, Self, TypeVar, cast
 
+import pyarrow as pa
 from pydantic.alias_generators import to_camel
 from pydantic_core import to_jsonable_python
 from pyspark.ml import Model
@@ -13,7 +15,8 @@ from pyspark.ml.util import (
     DefaultParamsWritable,
     DefaultParamsWriter,
 )
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as sql
 
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.settings import Section, load_settings
@@ -89,6 +92,12 @@ class _Reader(DefaultParamsReader[Any]):
         model = super().load(path)
         model.restore(self.sparkSession.read.parquet(f"{path}/data"))
         return model
+
+
+def map_column(column: Column, change: Callable[[pa.Array], pa.Array], result_type: str) -> Column:
+    """A column computed from another's Arrow batches."""
+    # PySpark's type stubs lack this function.
+    return cast(Column, sql.arrow_udf(change, result_type)(column))  # type: ignore[attr-defined]
 
 
 def require_columns(frame: DataFrame, *, present: list[str], absent: str | None = None) -> None:

@@ -126,7 +126,9 @@ def _row_numbers(first: int, count: int) -> pa.Array:
 
 
 def _name_of(labels: Source | None) -> str | None:
-    return labels and (labels.files[0].path if labels.files else "--labels")
+    if labels is None:
+        return None
+    return labels.files[0].path if labels.files else "--labels"
 
 
 def _send_labels(shards: int, table: pa.Table) -> Iterator[tuple[int, pa.Table]]:
