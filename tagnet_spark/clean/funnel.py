@@ -112,7 +112,7 @@ def _refuse_large_group(
 def _why_nothing_is_left(surveys: dict[CleaningStage, Survey], needs_groups: bool) -> str | None:
     read, linked, tagged, pruned = (survey.counts for survey in surveys.values())
     if not read.rows:
-        return "every post is private"
+        return "every post is private (--columns private=_ ignores the column that says so)"
     if not linked.rows:
         return f"spam removal dropped all {read.documents:,} documents; do the linkouts match them?"
     if linked.posts == linked.documents:

@@ -6,11 +6,12 @@ import pyarrow as pa
 
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.ingest.dump import LINKOUTS, WHO_POSTED_WHAT
-from tagnet_spark.ingest.files import TABLE_PREFIX, describe_files, is_local, reading
+from tagnet_spark.ingest.files import describe_files, is_local, reading
 from tagnet_spark.ingest.layout import PARQUET, InputSpec, Layout, find_layout, read_head
 from tagnet_spark.ingest.parts import Part, compression
 from tagnet_spark.ingest.records import printable
 from tagnet_spark.ingest.settings import TableSettings
+from tagnet_spark.ingest.tables import TABLE_PREFIX
 from tagnet_spark.ingest.tally import Summary, Tally, judge
 
 

@@ -13,22 +13,10 @@ import pyarrow as pa
 
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.location import Location
+from tagnet_spark.ingest import tables
+from tagnet_spark.ingest.tables import DELTA_LOG, TABLE_PREFIX, Partitions
 
-TABLE_PREFIX = "table:"
-DELTA_LOG = "_delta_log"
-TABLE_MARKERS = {
-    "Delta": f"{DELTA_LOG}/*",
-    "Hudi": ".hoodie/*",
-    "Iceberg": "metadata/*.metadata.json*",
-    "Paimon": "snapshot/snapshot-*",
-    "Lance": "_versions/*.manifest",
-    "Hive ACID": "delta_[0-9]*_[0-9]*/bucket_*",
-    "Structured Streaming": "_spark_metadata/*",
-}
-"""What gives away a folder in which only a log can tell live files from dead ones."""
 _CHOICE = re.compile(r"\{([^{}]*)\}")
-
-Partitions = tuple[tuple[str, str | None], ...]
 
 
 @dataclass(frozen=True)
@@ -78,15 +66,17 @@ def describe_files(path: str) -> list[InputFile]:
         if root.info().is_file:
             return with_data(path, [_describe(root)])
         if (root / DELTA_LOG).exists():
-            return with_data(path, _live_files(root))
+            live = tables.live_files(str(root), path).items()
+            found = (replace(_describe(root / name), partitions=values) for name, values in live)
+            return with_data(path, found)
         if not (matches := list(_expand(root))):
             raise InputError(f"{path}: no such file or folder")
         files = with_data(path, (file for match in matches for file in _files_under(match)))
-        for folder in folders_above(files):
-            for table_format, marker in TABLE_MARKERS.items():
+        for folder in tables.folders_above(file.path for file in files):
+            for table_format, marker in tables.TABLE_MARKERS.items():
                 with suppress(OSError):  # a folder above the input may be closed to this user
                     if any(_expand(Location.of(folder) / marker)):
-                        raise table_error(path, table_format)
+                        raise tables.table_error(path, table_format)
         return files
 
 
@@ -103,46 +93,6 @@ def partitions_of(path: str) -> Partitions:
     folders = takewhile(lambda name: "=" in name, reversed(path.split("/")[:-1]))
     pairs = (map(unquote, name.split("=", 1)) for name in folders)
     return tuple((name, None if v == "__HIVE_DEFAULT_PARTITION__" else v) for name, v in pairs)
-
-
-def table_error(path: str, table_format: str) -> InputError:
-    return InputError(
-        f"{path} belongs to a {table_format} table, whose files may hold deleted rows. "
-        f"Give {'its whole folder, or ' * (table_format == 'Delta')}its name in Spark's catalog, "
-        f"as in {TABLE_PREFIX}NAME"
-    )
-
-
-def folders_above(files: list[InputFile]) -> list[str]:
-    """Where a table that owns these files would have its log: any folder above but a partition."""
-    folders = {
-        file.path[: cut.start()] for file in files for cut in re.finditer(r"(?<=[^/:])/", file.path)
-    }
-    return sorted(folder for folder in folders if "=" not in folder.rpartition("/")[2])
-
-
-def _live_files(table: Location) -> Iterator[InputFile]:
-    from deltalake import DeltaTable  # slow to import
-    from deltalake.exceptions import DeltaError
-
-    try:
-        log = DeltaTable(str(table))
-        renamed = log.metadata().configuration.get("delta.columnMapping.mode", "none") != "none"
-        if renamed or pa.table(log.deletion_vectors()).num_rows:
-            raise InputError(
-                f"{table}: a Delta table with deletion vectors or column mapping needs Spark's "
-                f"Delta connector. Give its name in the catalog, as in {TABLE_PREFIX}NAME"
-            )
-        added = pa.table(log.get_add_actions()).to_pylist()
-    except DeltaError as error:
-        raise InputError(f"{table}: its Delta log cannot be read: {error}") from error
-    for entry in added:
-        path, values = unquote(entry["path"]), entry.get("partition") or {}
-        partitions = tuple((name, None if v is None else str(v)) for name, v in values.items())
-        file = _describe(Location.of(path) if ":/" in path else table / path)
-        if file.size != entry["size_bytes"]:
-            raise InputError(f"{file.path}: the file is not the size that the Delta log records")
-        yield replace(file, partitions=partitions)
 
 
 def _describe(place: Location) -> InputFile:

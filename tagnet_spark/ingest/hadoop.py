@@ -10,7 +10,8 @@ from dataclasses import replace
 from functools import partial, reduce
 from itertools import groupby, pairwise
 from operator import itemgetter
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
@@ -22,8 +23,8 @@ from tagnet_spark.core.errors import InputError
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.engine.failures import JobError
-from tagnet_spark.ingest import files as listing
-from tagnet_spark.ingest.files import InputFile
+from tagnet_spark.ingest import tables
+from tagnet_spark.ingest.files import InputFile, partitions_of, with_data
 from tagnet_spark.ingest.layout import PARQUET, InputSpec, Layout, find_layout
 from tagnet_spark.ingest.parts import Part
 from tagnet_spark.ingest.scan import Reading, Source, open_part, scan, scan_frame
@@ -46,17 +47,16 @@ def list_files(cluster: Cluster, path: str) -> list[InputFile] | None:
         cause = "no such file or folder" if "PATH_NOT_FOUND" in str(error) else error
         raise InputError(f"{path}: {cause}") from error
     described = (
-        InputFile(name, size, changed.timestamp(), listing.partitions_of(name))
+        InputFile(name, size, changed.timestamp(), partitions_of(name))
         for name, size, changed in map(dict.values, rows)
     )
-    return listing.with_data(path, described)
+    return with_data(path, described)
 
 
 def scan_remote(cluster: Cluster, path: str, files: list[InputFile], spec: InputSpec) -> Source:
     try:
         with cluster.job():
-            if _is_delta(cluster, path, files):
-                return scan_frame(cluster, _reader(cluster, "delta").load(path), spec, path)
+            files = _live(cluster, path, files)
             heads = [_head(cluster, file) for file in files if file.size > WHOLE_FILE_BYTES]
             if any(head and head.content == PARQUET for head in heads):
                 source = scan_frame(cluster, _parquet(cluster, files), spec, path)
@@ -130,21 +130,40 @@ def _parquet(cluster: Cluster, files: list[InputFile]) -> DataFrame:
     for name in (name for name, _ in first.partitions if name not in schema.names):
         schema = schema.add(name, "string")
     reader = _reader(cluster, "parquet").schema(schema)
+    if len(first.partitions) != len(partitions_of(first.path)):  # a Delta log may hold others
+        raise tables.table_error(first.path, "Delta")
     if first.partitions:
         reader = reader.option("basePath", first.path.rsplit("/", len(first.partitions) + 1)[0])
     return reader.load(paths)
 
 
-def _is_delta(cluster: Cluster, path: str, files: list[InputFile]) -> bool:
-    """Whether the path is a Delta table. Any other table's folder, or part of one, is refused."""
-    markers = ",".join(listing.TABLE_MARKERS.values())
-    for folder in listing.folders_above([files[0], files[-1]]):
-        found, logs = [], f"{_literal(folder)}/{{{markers}}}"
-        with suppress(JobError), cluster.job():
-            found = _reader(cluster, "binaryFile").load(logs).inputFiles()
-        for name, marker in listing.TABLE_MARKERS.items():
+def _live(cluster: Cluster, path: str, files: list[InputFile]) -> list[InputFile]:
+    """The files, or those that a Delta log lists. Any other table, or part of one, is refused."""
+    for folder in tables.folders_above([files[0].path, files[-1].path]):
+        # Spark logs a stack trace for a lone glob, and fails on one that matches nothing.
+        inside = next(file.path for file in files if file.path.startswith(f"{folder}/"))
+        known = re.sub(r"[^\w/.=-]", "?", inside.removeprefix(f"{folder}/"))
+        glob = f"{_literal(folder)}/{{{','.join([*tables.TABLE_MARKERS.values(), known])}}}"
+        found = []
+        with suppress(JobError), cluster.job():  # a folder above may be closed to this user
+            found = _reader(cluster, "binaryFile").load([glob, _literal(inside)]).inputFiles()
+        for name, marker in tables.TABLE_MARKERS.items():
             if any(PurePosixPath(file).match(marker) for file in found):
                 if name == "Delta" and PurePosixPath(folder).name == PurePosixPath(path).name:
-                    return True
-                raise listing.table_error(path, name)
-    return False
+                    return _live_in_delta(cluster, folder, files)
+                raise tables.table_error(path, name)
+    return files
+
+
+def _live_in_delta(cluster: Cluster, table: str, files: list[InputFile]) -> list[InputFile]:
+    """The log is read from a local copy, because only Spark has the credentials."""
+    log = _reader(cluster, "binaryFile").load(f"{_literal(table)}/{tables.DELTA_LOG}/[0-9]*")
+    with TemporaryDirectory() as copy:
+        (folder := Path(copy, tables.DELTA_LOG)).mkdir()
+        for entry in cluster.collect(log.select("path", "content")).to_pylist():
+            (folder / PurePosixPath(entry["path"]).name).write_bytes(entry["content"])
+        live = tables.live_files(copy, table)
+    by_name = {file.path.removeprefix(f"{table}/"): file for file in files}
+    if gone := live.keys() - by_name.keys():
+        raise InputError(f"{table}/{min(gone)}: the file is gone")
+    return with_data(table, (replace(by_name[name], partitions=live[name]) for name in live))

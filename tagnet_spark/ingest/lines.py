@@ -106,7 +106,7 @@ def _cell(value: Any, role: str, name: str) -> str | list[Any] | None:
         return str(value).lower()
     if isinstance(value, list) and role.startswith(LIST_ROLES):
         return [_cell(item, "", name) for item in value]
-    if value is None or role == "private.status":
+    if value is None or role.startswith("private.maybe"):
         return None
     raise ValueError(f"{name!r} holds neither text nor a number")
 

@@ -13,10 +13,11 @@ from tagnet_spark.core.errors import InputError
 from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.ingest import hadoop, kinds
 from tagnet_spark.ingest.check import find_layouts
-from tagnet_spark.ingest.files import TABLE_PREFIX, describe_files, is_local
+from tagnet_spark.ingest.files import describe_files, is_local
 from tagnet_spark.ingest.layout import InputSpec, Layout
 from tagnet_spark.ingest.scan import Source, scan_files, scan_frame
 from tagnet_spark.ingest.settings import InputSettings
+from tagnet_spark.ingest.tables import TABLE_PREFIX
 
 __all__ = ["Source", "input_version", "read_posts", "read_table"]
 

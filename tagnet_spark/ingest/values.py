@@ -21,12 +21,14 @@ _LIST_LITERAL = (
 )
 _LIST_SYNTAX = re.compile(r"""^.\s*['"]?|['"]?\s*.$|['"]?(,) ?['"]?""")
 
-_MARK = "(?:is|marked|keep)?(?:post|bookmark|link)?(?:is)?(?:{})(?:post|flag|yn|level|status)?"
+_NOUN = "(?:post|bookmark|link|entry|flag|yn|level|status|setting)?"
+_MARK = f"(?:is|marked|make|keep)?{_NOUN}(?:is)?(?:{{}}){_NOUN}"
 PRIVACY = {
     "private.yes": _MARK.format("private?|hidden|secret|confidential"),
-    "private.no": _MARK.format("public|shared|visible") + "|ispublished",
+    "private.no": _MARK.format("(?:public|publicly|shared|visible){1,2}") + "|ispublished",
     "private.level": _MARK.format("visibility|privacy|sharing|accesslevel"),
-    "private.status": "status",
+    "private.maybe.status": "status",
+    "private.maybe.access": "access|audience|scope",
 }
 """The headers of columns that mark privacy, by what a `yes` in them means."""
 _YES, _NO = r"1(\.0)?|t(rue)?|y(es)?|on|x", r"0(\.0)?|f(alse)?|no?|off"
@@ -37,7 +39,8 @@ _PRIVATE_AND_PUBLIC = {
     "private.yes": (f"{_CLOSED}|{_YES}", f"{_OPEN}|{_NO}|"),
     "private.no": (f"{_CLOSED}|{_NO}", f"{_OPEN}|{_YES}"),
     "private.level": (_CLOSED, _OPEN),
-    "private.status": ("private", "(?s:.*)"),
+    "private.maybe.status": ("private", "(?s:.*)"),
+    "private.maybe.access": ("private|friends|followers|only.me", "(?s:.*)"),
 }
 
 
@@ -108,8 +111,8 @@ def read_privacy(records: Records) -> None:
             "(if it is about something else, name the columns with private=_)"
         )
         records.reject(pc.invert(pc.or_(hidden, shown)), cause)
-        if role == "private.status" and not hidden.true_count:
-            del records.names[role]  # a status is seldom about privacy
+        if role.startswith("private.maybe") and not hidden.true_count:
+            del records.names[role]  # such a column is seldom about privacy
     records.columns["private"] = records.columns.pop("hidden")
 
 

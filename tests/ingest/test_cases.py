@@ -76,7 +76,7 @@ def test_a_case_is_read_rightly(name, settings, rows, column, expected):
         ("posts.tar.gz", "tar archive"),
         ("tags-list-of-struct.parquet", "'tags' of type list.*cannot be the tag"),
         ("cr-and-nul.txt", r"line 2: .*NUL byte, which is not text$"),
-        ("delta-table/*.parquet", "Delta table"),
+        ("delta-table/*.parquet", "Delta format"),
     ],
 )
 def test_a_case_is_refused_with_its_cause(rows_of, name, message):
@@ -257,6 +257,8 @@ def test_the_reading_is_reported(save):
         ("isPublic", "f", "t"),
         ("Visibility", "friends", "Public"),
         ("status", "private", "public"),
+        ("access", "private", "open"),
+        ("is_shared_publicly", "no", "yes"),
     ],
 )
 def test_privacy_is_never_ignored(read, columns, header, closed, open_):
@@ -319,7 +321,7 @@ def test_a_delta_table_is_read_as_its_log_says(tmp_path, rows_of):
     DeltaTable(tmp_path).delete("doc = 2")
     DeltaTable(tmp_path).create_checkpoint()
     assert sorted(rows_of(tmp_path)) == [("a", "1", "x y/%", DAY), ("c", "3", "", DAY)]
-    with pytest.raises(InputError, match="Delta table"):
+    with pytest.raises(InputError, match="Delta format"):
         rows_of(tmp_path / "tag=z")
     next(tmp_path.glob("tag=x*/*/*.parquet")).unlink()
     with pytest.raises(InputError, match="is gone"):
@@ -338,7 +340,7 @@ def test_other_table_formats_are_refused(save, rows_of, tmp_path, marker, name):
     save("{}", marker)
     shutil.copytree(CASES / "hive-by-date", tmp_path / "data")
     for path in (tmp_path, tmp_path / "data", tmp_path / "data/*/*.parquet"):
-        with pytest.raises(InputError, match=f"{name} table.*table:NAME"):
+        with pytest.raises(InputError, match=f"{name} format.*table:NAME"):
             rows_of(path)
 
 

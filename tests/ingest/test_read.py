@@ -13,6 +13,7 @@ from tagnet_spark.core.errors import InputError
 from tagnet_spark.ingest import hadoop, kinds, scan
 from tagnet_spark.ingest.read import input_version, read_posts, read_table
 from tagnet_spark.ingest.settings import InputSettings
+from tests.corpora import manifest_of, published
 
 LINES = [f"{n}|u{n % 7}|2004-11-04 02:25:05+00|T{n % 3}\n".encode() for n in range(6000)]
 DUMP = b"".join(LINES)
@@ -95,21 +96,21 @@ def test_tables_and_bad_files_through_hadoop(cluster, save, tmp_path, mounted, s
     source = read_posts(cluster, f"{mounted}/t", InputSettings())
     assert collect(source.tables) == [("007", str(doc), "", None) for doc in range(999)]
     shutil.copytree(Path(__file__).parent / "cases/delta-table", tmp_path / "delta")
+    assert read_posts(cluster, f"{mounted}/delta", InputSettings()).rows == 30
     save(bz2.compress(DUMP * 2, 1)[:-500], "cut.bz2")
     save(gzip.compress(DUMP)[:-20], "cut.gz")
     for name, cause in [
         ("gone", "no such"),
         ("cut.bz2", "be read"),
         ("cut.gz", "be read"),
-        ("delta", "[Dd]elta"),
+        ("delta/*.parquet", "Delta format"),
     ]:
-        with pytest.raises(InputError, match=f"{name}.*{cause}"):
+        with pytest.raises(InputError, match=f"{name.partition('/')[0]}.*{cause}"):
             read_posts(cluster, f"{mounted}/{name}", InputSettings())
 
 
 def test_blocks_computed_again_hold_the_same_rows_or_fail(cluster, spark, save, tmp_path):
     path = save(DUMP, "dump")
-    cluster.is_local = False  # so that blocks are kept as on a cluster, with their history
     flag = tmp_path / "flag"
     fickle = spark.range(9).mapInArrow(
         lambda batches: (b[flag.exists() :] for b in batches), "id long"
@@ -169,3 +170,17 @@ def test_a_frame_that_only_loads_parquet_is_read_from_its_files(cluster, spark, 
     ]:
         source = read_posts(cluster, frame, InputSettings())
         assert ([row[1] for row in collect(source.tables)], len(source.files)) == (docs, files)
+
+
+def test_a_run_shows_and_records_its_reading(tagnet, save, tmp_path):
+    pairs = "".join(f"u{n % 5},{n % 7}\n" for n in range(20))
+    posts, titles = save("userId,movie\n" + pairs, "posts"), save("id,name\nx,X\n", "titles")
+    out = tmp_path / "out"
+    outcome = tagnet(
+        "run", "--posts", posts, "--titles", titles, "--out", out, "--method", "popular"
+    )
+    assert outcome.status == 0
+    for said in ("user = userId, doc = movie", "have no tag", "have no time", "no document"):
+        assert said in " ".join((outcome.out + outcome.err).split())
+    assert manifest_of(out)["inputs"]["posts"]["columns"] == {"user": "userId", "doc": "movie"}
+    assert {row["user"] for row in published(out)} == {f"u{n}" for n in range(5)}

@@ -8,7 +8,8 @@ import pyarrow as pa
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.ingest.check import first_lines, header_of
 from tagnet_spark.ingest.columns import TIME, Columns, key
-from tagnet_spark.ingest.files import TABLE_PREFIX, is_local
+from tagnet_spark.ingest.files import is_local
+from tagnet_spark.ingest.tables import TABLE_PREFIX
 from tagnet_spark.workflows.reduce import formats, wide
 from tagnet_spark.workflows.reduce.settings import ReduceSettings, TableFormat
 
