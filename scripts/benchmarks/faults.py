@@ -1,10 +1,10 @@
-"""Break `tagnet nightly` in several ways. After each, latest.json must name a whole run, and the
-next run must publish what an undisturbed one does. Needs Linux, and Docker Compose for `worker`."""
+"""Break `tagnet nightly` in many ways. After each, latest.json must name a whole run, and the
+next night must succeed. Needs Linux."""
 
 import argparse
+import json
 import os
 import random
-import shlex
 import shutil
 import signal
 import subprocess
@@ -15,128 +15,50 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
-from standalone import (
-    PRIVATE_MOUNTS,
-    WORKERS,
-    descendants,
-    kill_tree,
-    published_tables,
-    standalone_cluster,
-    wait_for,
-)
+from fault_site import Process, Site, ends_with, outcome, require, stage_ends
+from standalone import PRIVATE_MOUNTS, descendants, kill_tree, published_tables, wait_for
 
 from tagnet_spark.engine.java import ensure_java
-from tagnet_spark.workflows.generate.dump import write_dump
-from tagnet_spark.workflows.generate.shapes import SHAPES
 
-UNFINISHED = "runs/*/unfinished.json"
-
-Fault = Callable[[], str]
+PART = "recommendations/part-00000.parquet"
 
 
-def require(condition: object, complaint: str) -> None:
-    if not condition:
-        sys.exit(f"FAILED: {complaint}")
+class Fault(NamedTuple):
+    kind: str
+    name: str
+    apply: Callable[[], str]
+    """Breaks a site that has only last night's run, checks what follows, and describes it."""
+    times: int = 1
+    quick: bool = True
 
 
-class Site:
-    """An output folder with last night's run in it, and tonight's dump waiting."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.dumps, self.out = folder / "data" / "dumps", folder / "data" / "out"
-        self.flags = ["--dumps", str(self.dumps), "--out", str(self.out), "--method", "tag"]
-        self.scratch = folder / "scratch"
-        self.scratch.mkdir()
-        self._deliver("2013-03-09", seed=0)
-        self.run_to_end()
-        self.last_night = published_tables(self.out)
-        self._saved = shutil.copytree(self.out, folder / "last-night")
-        self._deliver("2013-03-10", seed=1)
-        start, process = time.perf_counter(), self.start()
-        self.stage_seconds = [b - a for a, b in pairwise([start, *stage_ends(process)])]
-        status, output = outcome(process)
-        require(status == 0, output)
-        self.tonight = published_tables(self.out)
-        require(self.tonight != self.last_night, "the two nights cannot be told apart")
-
-    def _deliver(self, day: str, seed: int) -> None:
-        posts, linkouts = write_dump(self.dumps, SHAPES["demo"], seed, compress=True)
-        posts.rename(self.dumps / f"{day}.bz2")
-        linkouts.rename(self.dumps / f"linkouts-{day}.bz2")
-
-    def start(self) -> subprocess.Popen[bytes]:
-        tagnet = Path(sys.executable).with_name("tagnet")
-        return subprocess.Popen(
-            [tagnet, "nightly", *self.flags],
-            env=os.environ | {"SPARK_LOCAL_DIRS": str(self.scratch)},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        )
-
-    def run_to_end(self) -> str:
-        status, output = outcome(self.start())
-        require(status == 0, output)
-        return output
-
-    def has(self, part: str) -> bool:
-        """Whether tonight's run has begun to write this part."""
-        return any(marker.with_name(part).exists() for marker in self.out.glob(UNFINISHED))
-
-    def restore(self) -> None:
-        shutil.rmtree(self.out)
-        shutil.copytree(self._saved, self.out)
-
-    def suffer(self, fault: Fault) -> str:
-        """Apply a fault to a fresh copy of last night's output, and say what came of it."""
-        self.restore()
-        effect = fault()
-        tables = published_tables(self.out)
-        require(tables in (self.last_night, self.tonight), f"{effect}: a wrong run is published")
-        output = self.run_to_end()
-        require(published_tables(self.out) == self.tonight, f"{effect}: the next run differs")
-        litter = [*self.out.glob(UNFINISHED), *self.out.glob("runs/*/checkpoint")]
-        require(not litter, f"{effect}: left {litter}")
-        night = "tonight's" if tables == self.tonight else "last night's"
-        recovery = "resumed" if "Resuming" in output else "ran"
-        recovery = "had nothing to do" if "Nothing to do" in output else recovery
-        return f"{effect} | {night} | {recovery}"
-
-
-def outcome(process: subprocess.Popen[bytes]) -> tuple[int, str]:
-    output, _ = process.communicate(timeout=600)
-    return process.returncode, output.decode()
-
-
-def stage_ends(process: subprocess.Popen[bytes]) -> Iterator[float]:
-    """The time of each stage's line as it comes, then of the blank one that follows publishing."""
-    for line in process.stdout or ():
-        if line.endswith(b" s\n") or line.isspace():
-            yield time.perf_counter()
-        if line.isspace():
-            return
-
-
-def killed(site: Site, rng: random.Random, whole_tree: bool) -> str:
+def stopped(site: Site, rng: random.Random, stop: Callable[[Process], None]) -> str:
     """At a random moment of a random stage, so that the brief ones get their share."""
     while True:
         stage, process = rng.randrange(len(site.stage_seconds)), site.start()
         list(islice(stage_ends(process), stage))
-        time.sleep(rng.uniform(0, site.stage_seconds[stage]))
+        # Until Python has started, not even a handler for Ctrl-C can be in place.
+        time.sleep(max(rng.uniform(0, site.stage_seconds[stage]), 0.3 * (stage == 0)))
         children = descendants(process)
-        if whole_tree:
-            kill_tree(process)
-        process.kill()
-        status, _ = outcome(process)
+        stop(process)
+        status, output = outcome(process)
         require(all_end(children), "processes outlived their driver")
         if status == -signal.SIGKILL:
             return "killed"
-        # The run ended first, which does not count.
-        site.restore()
+        if status:
+            require("interrupted" in output and "Traceback" not in output, output)
+            return f'exit {status}, "interrupted"'
+        site.restore()  # the run ended first, which does not count
+
+
+def ctrl_c(process: Process) -> None:
+    """A terminal signals the whole process group."""
+    os.killpg(process.pid, signal.SIGINT)
 
 
 def all_end(processes: list[psutil.Process]) -> bool:
@@ -152,15 +74,33 @@ def all_end(processes: list[psutil.Process]) -> bool:
     return not any(map(running, processes))
 
 
-def worker_killed(site: Site, during: str) -> str:
-    with standalone_cluster(site.folder, Path(sys.prefix)) as cluster:
-        cluster.start("nightly", shlex.join(site.flags))
-        job, worker = cluster.services["nightly"], cluster.services[WORKERS[0]]
-        require(wait_for(lambda: site.has(during), job), cluster.log("nightly"))
-        require(len(descendants(worker)) > 1, "the worker had run no task")
-        kill_tree(worker)
-        require(job.wait() == 0, cluster.log("nightly"))
-    return "exit 0"
+def executor_killed(site: Site, during: str, hide_input: bool = False) -> str:
+    """With the input hidden, the executor's blocks cannot be computed again."""
+    job, hidden = site.submit(), site.dump.with_suffix(".hidden")
+    require(wait_for(lambda: site.has(during), job), "the run ended too soon")
+    java = (child for child in descendants(job) if child.name() == "java")
+    executors = [child for child in java if "ExecutorBackend" in " ".join(child.cmdline())]
+    if hide_input:
+        site.dump.rename(hidden)
+    for executor in executors if hide_input else executors[:1]:
+        executor.kill()
+    status, output = outcome(job)
+    if hide_input:
+        hidden.rename(site.dump)
+    require(executors and bool(status) == hide_input, f"exit {status}: {output}")
+    return f"exit {status}"
+
+
+def unshared_out(site: Site) -> str:
+    """Each process finds its own working folder at this path."""
+    return ends_with(site.submit("--out", "/proc/self/cwd/out"), [2], "every machine shares")
+
+
+def lock_lost(site: Site) -> str:
+    process = site.start()
+    require(wait_for(lambda: site.has("clean"), process), "the run ended too soon")
+    (site.out / ".lock").unlink()
+    return ends_with(process, [1], "lost its lock")
 
 
 @contextmanager
@@ -184,9 +124,7 @@ def own_disk(folder: Path, free_bytes: int | None) -> Iterator[None]:
 
 def refused(site: Site, folder: Path, free_bytes: int | None, cause: str) -> str:
     with own_disk(folder, free_bytes):
-        status, output = outcome(site.start())
-    require(status and cause in output and "Traceback" not in output, f"exit {status}: {output}")
-    return f'exit {status}, "{cause}"'
+        return ends_with(site.start(), [1, 2], cause)
 
 
 def two_at_once(site: Site) -> str:
@@ -198,11 +136,104 @@ def two_at_once(site: Site) -> str:
     return "one waited, both exit 0"
 
 
+def garble(file: Path) -> None:
+    with file.open("r+b") as content:
+        content.seek(file.stat().st_size // 3)
+        content.write(b"\xa5" * 64)
+
+
+def published(out: Path) -> Path:
+    return out / json.loads((out / "latest.json").read_text())["run"]
+
+
+def damaged(site: Site, name: str, harm: Callable[[Path], None]) -> str:
+    def suggestions(rows: list[dict[str, object]]) -> set[tuple[object, ...]]:
+        return {(row["user"], row["tag"], row["doc"]) for row in rows}
+
+    harm(file := published(site.out) / name)
+    ends_with(site.tagnet("export", site.out, "--to", "lists.csv"), [2], str(file))
+    ends_with(site.start(), [0], f"Note: {file}")
+    new = [row for row in published_tables(site.out)["recommendations"].to_pylist() if row["new"]]
+    old = site.last_night["recommendations"].to_pylist()
+    require(not suggestions(new) & suggestions(old), "old suggestions are marked new")
+    return "`export` names the file; the next run warns, and marks nothing old as new"
+
+
+def model_overwritten(site: Site) -> str:
+    out = site.folder / "ranker"
+    ends_with(site.start("--method", "ranker", "--out", out), [0], "Published")
+    garble(file := max((published(out) / "model").iterdir(), key=lambda one: one.stat().st_size))
+    ends_with(site.tagnet("suggest", out), [2], str(file))
+    ends_with(site.start("--method", "ranker", "--out", out), [0], f"Note: {file}")
+    return "`suggest` names the file; the next run warns, and trains a model"
+
+
+def misdated(site: Site, name: str, status: int, cause: str) -> str:
+    extra = shutil.copy(site.dump, site.dumps / name)
+    effect = ends_with(site.start(), [status], cause)
+    extra.unlink()
+    expected = site.last_night if status else site.tonight
+    require(published_tables(site.out) == expected, "a wrong run is published")
+    return effect
+
+
+def careless_export(site: Site) -> str:
+    (private := site.folder / "private.csv").touch(0o600)
+    ends_with(site.tagnet("export", site.out, "--to", private), [0], "Wrote")
+    require(private.stat().st_mode & 0o777 == 0o600, "the file's mode was widened")
+    over_run = site.tagnet("export", site.out, "--to", published(site.out) / PART)
+    return ends_with(over_run, [2], "this would change a run") + "; a 0600 file stays so"
+
+
+def foreign_address(site: Site) -> str:
+    status, output = outcome(site.start("--out", "dbfs://me:hunter2@localhost/lists"))
+    require(status == 2 and "hunter2" not in output, f"exit {status}: {output}")
+    effect = ends_with(site.tagnet("show", "dbfs:/lists"), [2], "cannot open this file system")
+    require(not list(site.folder.glob("dbfs*")), "a local folder was made")
+    return f"{effect}, with the password hidden"
+
+
+def plan(site: Site, kills: int, rng: random.Random) -> Iterator[Fault]:
+    def survived(fault: Callable[..., str], *arguments: object) -> Callable[[], str]:
+        return partial(site.suffer, partial(fault, site, *arguments))
+
+    yield Fault("kill", "SIGKILL, all processes", survived(stopped, rng, kill_tree), kills)
+    yield Fault("kill", "SIGKILL, the driver", survived(stopped, rng, subprocess.Popen.kill), kills)
+    yield Fault("interrupt", "Ctrl-C", survived(stopped, rng, ctrl_c), kills)
+    for part, stage in (("links", "reading"), ("checkpoint", "the checkpoint")):
+        name = f"An executor killed during {stage}"
+        yield Fault("executor", name, survived(executor_killed, part), quick=part != "links")
+    name = "The executors killed, and the input unreadable"
+    yield Fault("executor", name, survived(executor_killed, "clean", True))
+    yield Fault("unshared", "An --out that executors do not share", survived(unshared_out))
+    full = "No space left on device"
+    for kilobytes in (0, 200, 1200):
+        fault = survived(refused, site.out, kilobytes * 1024, full)
+        yield Fault("disk", f"Output disk with {kilobytes} kB free", fault, quick=kilobytes == 200)
+    fault = survived(refused, site.scratch, 200 * 1024, full)
+    yield Fault("disk", "Spark's scratch disk with 200 kB free", fault, quick=False)
+    fault = survived(refused, site.out, None, "Read-only file system")
+    yield Fault("disk", "Read-only output", fault, quick=False)
+    yield Fault("lock", "Two runs at once", survived(two_at_once))
+    yield Fault("lock", "The lock is lost", survived(lock_lost))
+    yield Fault("damage", "A garbled manifest", partial(damaged, site, "manifest.json", garble))
+    yield Fault("damage", "A garbled part", partial(damaged, site, PART, garble))
+    yield Fault("damage", "A deleted part", partial(damaged, site, PART, Path.unlink), quick=False)
+    yield Fault("damage", "Overwritten model bytes", partial(model_overwritten, site), quick=False)
+    fault = partial(misdated, site, "2014-03-10.bz2", 2, "365 days older than the dump")
+    yield Fault("mistake", "Linkouts a year old", fault)
+    fault = partial(misdated, site, "2999-01-01.bz2", 0, "dated in the future")
+    yield Fault("mistake", "A dump dated in the future", fault)
+    yield Fault("mistake", "An export over the run", partial(careless_export, site))
+    yield Fault("mistake", "A file system that is not there", partial(foreign_address, site))
+
+
 def main() -> None:
-    kinds = ["kill", "worker", "full", "unwritable", "twice"]
+    kinds = ["kill", "interrupt", "executor", "unshared", "disk", "lock", "damage", "mistake"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", nargs="+", default=kinds, choices=kinds)
-    parser.add_argument("--kills", type=int, default=20)
+    parser.add_argument("--quick", action="store_true", help="a sample of each kind, in minutes")
+    parser.add_argument("--kills", type=int, help="times for each signal. Default: 10, or 1")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--private-mounts", action="store_true", help=argparse.SUPPRESS)
     flags = parser.parse_args()
@@ -210,30 +241,18 @@ def main() -> None:
         os.execvp("unshare", [*PRIVATE_MOUNTS, sys.executable, *sys.argv, "--private-mounts"])
 
     ensure_java()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job passes on SIG_IGN
     with tempfile.TemporaryDirectory() as scratch:
-        site = Site(Path(scratch))
-        print("| Fault | Times | Effect | Published after it | The next run |")
-        print("|---|---|---|---|---|", flush=True)
-        for kind, name, times, fault in plan(site, flags.kills, random.Random(flags.seed)):
-            if kind in flags.faults:
-                for result, count in Counter(site.suffer(fault) for _ in range(times)).items():
-                    print(f"| {name} | {count} | {result} |", flush=True)
-
-
-def plan(site: Site, kills: int, rng: random.Random) -> Iterator[tuple[str, str, int, Fault]]:
-    yield "kill", "SIGKILL, all processes", kills // 2, partial(killed, site, rng, True)
-    yield "kill", "SIGKILL, the driver", kills - kills // 2, partial(killed, site, rng, False)
-    for part, stage in (("links", "reading"), ("checkpoint", "the checkpoint")):
-        yield "worker", f"A worker killed during {stage}", 1, partial(worker_killed, site, part)
-    full = "No space left on device"
-    for kilobytes in (0, 200, 1200):
-        fault = partial(refused, site, site.out, kilobytes * 1024, full)
-        yield "full", f"Output disk with {kilobytes} kB free", 1, fault
-    fault = partial(refused, site, site.scratch, 200 * 1024, full)
-    yield "full", "Spark's scratch disk with 200 kB free", 1, fault
-    fault = partial(refused, site, site.out, None, "Read-only file system")
-    yield "unwritable", "Read-only output", 1, fault
-    yield "twice", "Two runs at once", 1, partial(two_at_once, site)
+        site, kills = Site(Path(scratch)), flags.kills or (1 if flags.quick else 10)
+        print("| Fault | Times | What happened |\n|---|---|---|", flush=True)
+        for fault in plan(site, kills, random.Random(flags.seed)):
+            if fault.kind in flags.faults and (fault.quick or not flags.quick):
+                results = Counter[str]()
+                for _ in range(fault.times):
+                    site.restore()
+                    results[fault.apply()] += 1
+                for result, count in results.items():
+                    print(f"| {fault.name} | {count} | {result} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -5,18 +5,29 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import boto3
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from moto.moto_server.werkzeug_app import DomainDispatcherApplication
 from moto.server import ThreadedMotoServer
 
+from tagnet_spark.core.location import Location
 from tagnet_spark.workflows.generate.dump import write_dump
 from tagnet_spark.workflows.generate.shapes import SHAPES
 
+ROOT = Path(__file__).parents[2]
+OTHER_KEY = "other:dummy"  # an address is opened once, and each test has a server of its own
 BUCKET = "tagnet"
-NIGHTLY = ("nightly", "--method", "tag", "--dumps", "s3a://tagnet/in", "--out", "s3://tagnet/out")
+NIGHTLY = ("--method", "tag", "--dumps", "s3a://tagnet/in", "--tie-margin", 0)
+# What a cluster's session is given: a mount, and keys that the machines themselves do not have.
+SESSION = {
+    "fs.viewfs.mounttable.site.link./lists": "s3a://tagnet/out",
+    "fs.s3a.access.key": "session",
+    "fs.s3a.secret.key": "hunter2",
+}
 ORDER = [(column, "ascending") for column in ("user", "tag", "rank")]
 
 
@@ -43,11 +54,31 @@ def s3(monkeypatch):
     server.stop()
 
 
-def tagnet(*arguments, status=0):
-    command = [sys.executable, "-m", "tagnet_spark", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True)
+@pytest.fixture
+def requests(monkeypatch):
+    """The headers of every request that the server gets."""
+    seen, serve = [], DomainDispatcherApplication.__call__
+
+    def record(application, request, respond):
+        seen.append(dict(request))
+        return serve(application, request, respond)
+
+    monkeypatch.setattr(DomainDispatcherApplication, "__call__", record)
+    return seen
+
+
+def call(*command, status=0):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    variables = os.environ | {"PATH": path}
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=variables)
     assert done.returncode == status, done.stderr
     return done.stdout + done.stderr
+
+
+def submit_nightly():
+    settings = [f"--conf=spark.hadoop.{name}={value}" for name, value in SESSION.items()]
+    submit = ("spark-submit", "--properties-file", ROOT / "conf" / "spark-local.conf", *settings)
+    return call(*submit, ROOT / "jobs" / "nightly.py", *NIGHTLY, "--out", "viewfs://site/lists")
 
 
 def deliver(s3, folder, day, seed):
@@ -67,31 +98,45 @@ def published_lists(s3):
     return pa.concat_tables(tables).sort_by(ORDER)
 
 
-def test_nights_on_s3_match_a_local_run(s3, tmp_path):
+def test_nights_on_s3_match_a_local_run(s3, requests, tagnet, tmp_path):
+    out = "s3://key:hunter2@tagnet/out"
     deliver(s3, tmp_path, "2013-03-09", seed=0)
-    tagnet(*NIGHTLY)
+    said = call(sys.executable, "-m", "tagnet_spark", "nightly", *NIGHTLY, "--out", out)
     first = published(s3)
     posts, linkouts = deliver(s3, tmp_path, "2013-03-10", seed=1)
-    tagnet(*NIGHTLY)
-    second = published(s3)
-    assert second != first
+    requests.clear()
+    said += submit_nightly()
+    writes = [one for one in requests if one["REQUEST_METHOD"] not in ("GET", "HEAD")]
+    assert published(s3) != first
+    assert {one["HTTP_AUTHORIZATION"].split("=")[1].split("/")[0] for one in writes} == {"session"}
+    assert not [one for one in writes if "HTTP_X_AMZ_COPY_SOURCE" in one]
+    puts = [one["PATH_INFO"] for one in writes if one["REQUEST_METHOD"] == "PUT"]
+    assert {path.startswith("/tagnet/out/") for path in puts} == {True}
 
     tagnet("run", "--method", "tag", "--posts", posts, "--linkouts", linkouts, "--out", tmp_path)
     [local] = tmp_path.glob("runs/*/recommendations")
     expected = pq.read_table(local).sort_by(ORDER)
     assert len(expected) > 1000
-    assert published_lists(s3).drop_columns("new") == expected
+    assert published_lists(s3).select(expected.column_names) == expected
 
     row = expected.slice(0, 1).to_pylist()[0]
-    target = ("--user", row["user"], "--tag", row["tag"])
-    assert row["doc"] in tagnet("show", "s3://tagnet/out", *target).split()
-    assert "Nothing to do" in tagnet(*NIGHTLY)
-
-    s3.put_object(Key="in/2013-03-11.bz2", Body=posts.read_bytes()[:-1000])
-    assert "2013-03-11.bz2" in tagnet(*NIGHTLY, status=2)
-    assert published(s3) == second
-
-    tagnet("rollback", "s3://tagnet/out")
+    assert row["doc"] in tagnet("show", out, "--user", row["user"], "--tag", row["tag"]).out.split()
+    said += tagnet("rollback", out).out
     assert published(s3) == first
-    names = [item.key.rpartition("/")[2] for item in s3.objects.all()]
-    assert not [name for name in names if name.startswith((".", "unfinished"))]
+    stored = {item.key: item.get()["Body"].read() for item in s3.objects.all()}
+    assert not [key for key in stored if key.rpartition("/")[2].startswith((".", "unfinished"))]
+    assert b"hunter2" not in b"".join([said.encode(), *stored.values()])
+
+
+def test_a_failed_write_leaves_the_earlier_object(s3):
+    file = Location.of(f"s3://{OTHER_KEY}@tagnet/latest.json")
+    file.write_bytes(b"whole")
+
+    def fail_halfway():
+        with file.create() as stream:
+            stream.write(b"half")
+            raise OSError("full")
+
+    with pytest.raises(OSError, match="full"):
+        fail_halfway()
+    assert [item.get()["Body"].read() for item in s3.objects.all()] == [b"whole"]

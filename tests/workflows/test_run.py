@@ -131,3 +131,27 @@ def test_tolerated_rows_are_counted_and_saved(tagnet, tmp_path):
     assert manifest_of(tmp_path)["inputs"]["posts"]["malformed"] == 1
     [saved] = published(tmp_path, "malformed/posts")
     assert (saved["line"], saved["text"]) == (901, "7|someone")
+
+
+def test_only_and_exclude_apply_before_the_cut_and_are_not_spam(tagnet, tmp_path):
+    def lists(*flags):
+        outcome = tagnet("run", "--posts", posts, "--out", tmp_path, "--method", "user", *flags)
+        assert outcome.status == 0, outcome.err
+        return published_lists(tmp_path), manifest_of(tmp_path)["counts"]
+
+    posts = write_posts(tmp_path / "current", random_posts(0))
+    whole, counts = lists("--top", 1000)
+    (user, _), [(first, _), (second, _), *_] = min(whole.items())
+    allowed = {first, second, *map(str, range(0, 120, 2))}
+    (tmp_path / "only.csv").write_text("\n".join(["doc", *allowed]))
+    (tmp_path / "exclude.csv").write_text(f"doc,user\n{first},\n{second},{user}\n", "utf-8")
+
+    found = lists(
+        "--top", 3, "--only", tmp_path / "only.csv", "--exclude", tmp_path / "exclude.csv"
+    )
+
+    def offered(owner):
+        return allowed - {first} - ({second} if owner == user else set())
+
+    expected = {key: [e for e in whole[key] if e[0] in offered(key[0])][:3] for key in whole}
+    assert found == (expected, counts)

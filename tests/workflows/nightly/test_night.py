@@ -1,3 +1,4 @@
+import re
 import shutil
 from dataclasses import dataclass
 
@@ -219,7 +220,8 @@ def test_the_model_is_kept_until_it_is_stale_or_damaged(nightly, dumps, out, mon
 
     def night(day, posts=POSTS):
         write_posts(dumps / f"2013-01-{day:02}", posts)
-        assert (outcome := nightly()).status == 0, outcome.err
+        outcome = nightly()
+        assert outcome.status == 0, outcome.err
         return outcome.out
 
     calls = []
@@ -231,3 +233,24 @@ def test_the_model_is_kept_until_it_is_stale_or_damaged(nightly, dumps, out, mon
     night(10, POSTS + random_posts(4, users=60, rows=200))
     assert calls == [(None, True), (b"1234", False), (b"1234", True), (None, True), (b"1234", True)]
     assert [day[-2:] for day in manifest_of(out)["held_back"]] == ["01", "08", "09", "10"]
+
+
+def test_a_table_is_watched_and_a_mount_is_written_through(tagnet, spark, tmp_path, monkeypatch):
+    def night(posts):
+        spark.createDataFrame(posts, ["user", "doc", "tag"]).createOrReplaceTempView("night_posts")
+        flags = ("--posts", "table:night_posts", "--out", "viewfs://nights/site/out")
+        return tagnet("nightly", *flags, "--method", "user").out
+
+    spark.conf.set("fs.viewfs.mounttable.nights.link./site", tmp_path.as_uri())
+    assert "Published" in night(POSTS)
+    assert "Nothing to do" in night(POSTS[::-1])
+    assert "Published" in night([*POSTS[1:], ("ü1", "7", "other")])
+    assert manifest_of(tmp_path / "out")["previous"]
+
+
+def test_only_a_submitted_job_starts_spark_for_nothing(nightly, monkeypatch):
+    """YARN marks an application as failed if it never starts Spark."""
+    nightly()
+    assert "Start Spark" not in nightly().out
+    monkeypatch.setenv("PYSPARK_GATEWAY_PORT", "unused, since the session is open")
+    assert re.search("(?s)Start Spark.*Nothing to do", nightly().out)
