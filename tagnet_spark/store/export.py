@@ -30,6 +30,7 @@ class Selection(NamedTuple):
 
 
 def select(run: Run, name: str, user: str | None, name_neighbours: bool) -> Selection:
+    run.manifest()  # refuses a run that is damaged, or of a later format
     if not run.has(name) and name != "recommendations":
         present = ", ".join(filter(run.has, TABLES))
         raise InputError(f"{run.folder}: has no table {name!r}; it has {present}")
@@ -68,7 +69,9 @@ def export_file(run: Run, rows: Selection, target: Location) -> None:
 
 def _refuse_own_files(run: Run, target: Location) -> None:
     """An input may be a folder or a glob, and format 1 may have recorded a relative path."""
-    inputs = [source.path for source in run.manifest().inputs.values()]
+    manifest = run.manifest()
+    inputs = [source.path for source in manifest.inputs.values()]
+    inputs += [manifest.audit] if manifest.audit else []
     own = dict.fromkeys(inputs, "an input of the run")
     own |= {_real(Location.of(path)): own[path] for path in inputs}
     own[_real(run.folder.parent if run.folder.parent.name == "runs" else run.folder)] = "a run"

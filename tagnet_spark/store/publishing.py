@@ -4,7 +4,6 @@ The work goes into a new folder that nothing points to. Once its files are check
 file is replaced in one step. Readers follow the pointer, so they see the old result or the new one.
 """
 
-import json
 import secrets
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -27,7 +26,15 @@ def new_id(started: datetime) -> str:
 
 def write_record(file: Location, content: object) -> None:
     """A JSON file for people to read, in which no URL keeps its password."""
-    file.write_bytes(redact(json.dumps(content, indent=2)).encode() + b"\n")
+    file.write_json(_redacted(content))
+
+
+def _redacted(value: object) -> object:
+    if isinstance(value, Mapping):
+        return {key: _redacted(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_redacted, value))
+    return redact(value) if isinstance(value, str) else value
 
 
 @dataclass
@@ -75,6 +82,8 @@ def drafting(
             # Whoever has the lock now may have taken the folder over.
             with suppress(OSError, LockLostError):
                 draft.confirm_lock()
+                for child in sorted(folder.children(), key=lambda child: child == draft.marker):
+                    child.delete()  # the marker last, in case this is killed too
                 folder.delete()
         raise
 

@@ -1,8 +1,8 @@
 """`tagnet_spark.run`: the pipeline on Spark's or pandas' DataFrames."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
@@ -48,6 +48,8 @@ class Result(NamedTuple):
     people: Frame | None = None
     folder: str | None = None
     """The published run, if `out` was given."""
+    unpersist: Callable[[], None] = lambda: None
+    """Frees what the executors keep for the Spark DataFrames."""
 
 
 def run(
@@ -68,30 +70,23 @@ def run(
     """
     chosen = load_settings(Settings, None, settings)
     given = dict(zip(Inputs._fields, (posts, linkouts, titles, audit, only, exclude), strict=True))
-    with session_for(given, chosen) as cluster:
+    with ExitStack() as held:
+        cluster = held.enter_context(session_for(given, chosen))
         inputs = inputs_from(cluster.spark, given)
-        tables, facts = (
-            _compute(cluster, inputs, chosen)
-            if out is None
-            else _publish(cluster, inputs, os.fspath(out), chosen)
-        )
-        if isinstance(posts, DataFrame):
-            frames = {name: blocks.to_frame(schema) for name, (blocks, schema) in tables.items()}
+        if out is None:
+            tables, facts = _compute(cluster, inputs, chosen)
         else:
-            frames = {name: _to_pandas(*table) for name, table in tables.items()}
-    return Result(**frames, **facts)
+            tables, facts = _publish(cluster, inputs, os.fspath(out), chosen)
+        if not isinstance(posts, DataFrame):
+            return Result(**{name: _to_pandas(*table) for name, table in tables.items()}, **facts)
+        frames = {name: blocks.to_frame(schema) for name, (blocks, schema) in tables.items()}
+        return Result(**frames, **facts, unpersist=held.pop_all().close)
 
 
-@contextmanager
-def session_for(given: Mapping[str, Any], settings: Settings) -> Iterator[Cluster]:
-    """The session of any Spark DataFrame, else the active one, else one that ends with the call."""
-    if isinstance(posts := given["posts"], DataFrame):
-        # What is persisted must outlast the call, since the results are computed from it.
-        yield Cluster(posts.sparkSession)
-        return
+def session_for(given: Mapping[str, Any], settings: Settings) -> AbstractContextManager[Cluster]:
+    """The session of any Spark DataFrame, else the active one, else a new one for the block."""
     frames = [value for value in given.values() if isinstance(value, DataFrame)]
-    with Cluster(frames[0].sparkSession) if frames else start_spark(settings) as cluster:
-        yield cluster
+    return Cluster(frames[0].sparkSession) if frames else start_spark(settings)
 
 
 def inputs_from(spark: SparkSession, given: Mapping[str, Given | None]) -> Inputs:

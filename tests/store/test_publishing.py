@@ -1,6 +1,7 @@
 """Nothing is published unless the files, the counts and the lock are as they should be."""
 
 import random
+import signal
 from dataclasses import replace
 
 import pyarrow as pa
@@ -10,8 +11,7 @@ from tagnet_spark.core.location import Location
 from tagnet_spark.store import lock
 from tagnet_spark.store.checksums import DamageError, checksum, save_checksums, verify_files
 from tagnet_spark.store.parquet import _write_part
-from tagnet_spark.store.publishing import drafting
-from tagnet_spark.store.runs import Runs
+from tagnet_spark.store.publishing import drafting, write_record
 from tagnet_spark.store.tables import StoredTable
 from tagnet_spark.workflows import job, sources
 from tests.corpora import random_posts, write_posts
@@ -86,6 +86,12 @@ def test_a_writer_that_has_lost_its_lock_neither_publishes_nor_deletes(tmp_path,
     assert ((out / "latest.json").exists(), (out / "draft").exists()) == (False, True)
 
 
+def test_records_keep_no_password(tmp_path):
+    file = Location.of(tmp_path / "manifest.json")
+    write_record(file, {"inputs": [{"path": "s3://key:hunter2@b"}], "note": '"x?sig=hunter2"'})
+    assert file.read_json() == {"inputs": [{"path": "s3://key:***@b"}], "note": '"x?sig=***"'}
+
+
 def half(blocks):
     return blocks.map(lambda table: table.slice(0, len(table) // 2))
 
@@ -115,11 +121,22 @@ def give_executors_a_disk_of_their_own(patch, tmp_path):
     return "--out must be a place that every machine shares"
 
 
+def press_ctrl_c(patch, tmp_path):
+    patch.setattr(job.Job, "clean", lambda *_: signal.default_int_handler(signal.SIGINT, None))
+    return "tagnet: interrupted\n"
+
+
 @pytest.mark.parametrize(
-    "fault", [lose_rows_after_reading, lose_rows_while_writing, give_executors_a_disk_of_their_own]
+    "fault",
+    [
+        lose_rows_after_reading,
+        lose_rows_while_writing,
+        give_executors_a_disk_of_their_own,
+        press_ctrl_c,
+    ],
 )
-def test_lost_rows_stop_the_run(tagnet, tmp_path, monkeypatch, fault):
+def test_a_fault_stops_the_run_and_leaves_nothing(tagnet, tmp_path, monkeypatch, fault):
     posts, cause = write_posts(tmp_path / "current", random_posts(0)), fault(monkeypatch, tmp_path)
     outcome = tagnet("run", "--posts", posts, "--out", tmp_path / "out", "--method", "user")
     assert (outcome.status != 0, cause in outcome.err) == (True, True), outcome.err
-    assert Runs.at(str(tmp_path / "out")).latest() is None
+    assert {path.name for path in (tmp_path / "out").rglob("*")} == {".lock", "runs"}

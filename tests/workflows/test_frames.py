@@ -25,6 +25,8 @@ def test_frames_in_and_out_equal_the_oracle(spark):
         for rank, (doc, _) in enumerate(entries, 1)
     }
     assert [row.cause for row in result.malformed.collect()] == ["the user is empty"]
+    assert result.popular.count() > 0
+    result.unpersist()
 
 
 def test_an_unknown_setting_is_refused(spark):

@@ -4,27 +4,31 @@ Lists and history are both stored by ranges of users. So each task reads only th
 that it needs, and nothing is shuffled.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import partial
 from math import ceil
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagnet_spark.core.arrays import Codes, Longs, distinct, find, pack, run_bounds
-from tagnet_spark.corpus.names import Names, decode_ids
+from tagnet_spark.corpus.names import decode_ids
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.store.checksums import DamageError
 from tagnet_spark.store.runs import Run
 from tagnet_spark.store.tables import Part
+from tagnet_spark.workflows.nightly.digests import digests
 from tagnet_spark.workflows.nightly.dumps import day_of_run
 
 SCHEMA = pa.schema(
-    dict.fromkeys(Names._fields, "string")
-    | {"first_suggested": "date32", "last_suggested": "date32", "published": "bool"}
+    {
+        "user": "string",
+        "digest": "int64",
+        "first_suggested": "date32",
+        "last_suggested": "date32",
+        "published": "bool",
+    }
 )
 """`published` is true for what was in the lists that the run replaced."""
 MERGED_ROWS = 1 << 21
@@ -73,7 +77,7 @@ def _footers(run: Run, name: str) -> tuple[list[Part], list[str]]:
                 whole += [part] if part.metadata.num_rows else []
             except DamageError as error:
                 damage.append(str(error))
-        table.count()
+        _ = table.schema, table.count()
     except DamageError as error:
         damage.append(str(error))
     return whole, damage
@@ -94,60 +98,35 @@ def _merge_by_users(
         found, damage = list[pa.Table](), []
         for origin in origins:
             try:
-                found += _read(origin, some[0].as_py(), some[-1].as_py())
+                found += _read(origin, some, since)
             except DamageError as error:
                 damage.append(str(error))
-        yield list(_merge(pa.concat_tables(found), some, since)) if found else [], damage
+        yield list(_merge(pa.concat_tables(found), some)) if found else [], damage
 
 
-def _read(origin: Origin, first: str, last: str) -> Iterator[pa.Table]:
-    for table in origin.part.read(origin.part.between(first, last), SCHEMA.names[:-1]):
+def _read(origin: Origin, users: pa.Array, since: date) -> Iterator[pa.Table]:
+    """Rows in the history's columns, but with each user as a position in `users`."""
+    groups = origin.part.between(users[0].as_py(), users[-1].as_py())
+    for table in origin.part.read(groups, ["tag", "doc", *SCHEMA.names[:-1]]):
+        if "digest" not in table.column_names:
+            table = table.append_column("digest", pa.array(digests(table)))
         defaults = (origin.made, origin.shown_until, origin.published)
-        for name, value in zip(SCHEMA.names[3:], defaults, strict=True):
+        for name, value in zip(SCHEMA.names[2:], defaults, strict=True):
             if name not in table.column_names:
                 table = table.append_column(name, pa.repeat(value, len(table)))
-        yield table.select(SCHEMA.names)
+        coded = table["user"].combine_chunks()
+        user = pc.index_in(coded.dictionary, users).take(coded.indices)
+        recent = pc.greater_equal(table["last_suggested"], since)
+        table = table.select(SCHEMA.names).set_column(0, "user", user)
+        yield table.filter(pc.and_(user.is_valid(), recent))
 
 
-def _merge(table: pa.Table, users: pa.Array, since: date) -> Iterator[pa.Table]:
+def _merge(table: pa.Table, users: pa.Array) -> Iterator[pa.Table]:
     """One row for each suggestion, with its first and its last day."""
-    names = Names(users, _ids(table["tag"]), _ids(table["doc"]))
-    user, tag, doc = encode(table, names)
-    first, last = (day_numbers(table[name]) for name in SCHEMA.names[3:5])
-    kept = np.flatnonzero((user >= 0) & (last >= day_number(since)))
-    keys = suggestion_keys(distinct(pack(user, tag)), user, tag, doc)[kept]
-    order = np.argsort(keys, kind="stable")
-    rows, starts = kept[order], run_bounds(keys[order])[:-1]
-    first, last = np.minimum.reduceat(first[rows], starts), np.maximum.reduceat(last[rows], starts)
-    published = np.logical_or.reduceat(table["published"].to_numpy()[rows], starts)
-    tag[tag == len(names.tag)] = -1
-    for start in range(0, len(starts), ROW_GROUP_ROWS):
-        span = slice(start, start + ROW_GROUP_ROWS)
-        ids = map(decode_ids, names, (codes[rows[starts[span]]] for codes in (user, tag, doc)))
-        days = (pa.array(column[span]).cast(pa.date32()) for column in (first, last))
-        yield pa.table([*ids, *days, published[span]], SCHEMA.names)
-
-
-def _ids(column: pa.ChunkedArray) -> pa.Array:
-    return pc.unique(pa.chunked_array(chunk.dictionary for chunk in column.chunks)).sort()
-
-
-def encode(table: pa.Table, names: Names) -> Iterable[Codes]:
-    """Each row's user, tag and doc as positions in `names`: -1 if absent, the length if null."""
-    for name, known in names._asdict().items():
-        coded = table[name].combine_chunks()
-        positions = pc.index_in(coded.dictionary, known).fill_null(-1)
-        yield np.array(positions.take(coded.indices).fill_null(len(known)))
-
-
-def suggestion_keys(lists: Longs, user: Codes, tag: Codes, doc: Codes) -> Longs:
-    """`lists` has the sorted keys of (user, tag) pairs. Other pairs get negative keys."""
-    return pack(find(lists, pack(user, tag)), doc)
-
-
-def day_number(day: date) -> int:
-    return int(pa.scalar(day).value)
-
-
-def day_numbers(days: pa.ChunkedArray) -> Codes:
-    return np.asarray(days.cast(pa.int32()))
+    merged = table.group_by(["user", "digest"], use_threads=False).aggregate(
+        [("first_suggested", "min"), ("last_suggested", "max"), ("published", "any")]
+    )
+    ordered = merged.rename_columns(SCHEMA.names).sort_by("user")
+    for start in range(0, len(ordered), ROW_GROUP_ROWS):
+        rows = ordered.slice(start, ROW_GROUP_ROWS)
+        yield rows.set_column(0, "user", decode_ids(users, rows["user"].to_numpy()))

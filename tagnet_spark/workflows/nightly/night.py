@@ -50,7 +50,7 @@ def run_nightly(
             manifest.day = night.day
             with drafting(folder, lock, lambda error: not isinstance(error, InputError)) as draft:
                 job = Job(runs, draft, manifest, settings, progress)
-                if "make further tables" not in manifest.seconds:
+                if "recommendations" not in manifest.tables:
                     with start_spark() as cluster:
                         _run_stages(cluster, job, night, current_version)
                 published = job.publish()
@@ -100,8 +100,11 @@ def _recall(job: Job, corpora: Corpora, tonight: date) -> steady.Steadier:
     tables, damage = history.recall(earlier, users, since, tonight)
     job.save("history", tables, history.SCHEMA)
     tables.unpersist()
-    if latest and not latest.intact_manifest():
-        job.warn(f"{latest.manifest_file}: missing or damaged, so the counts were not compared.")
+    try:
+        if latest and not damage:
+            latest.verify_tables()
+    except DamageError as error:
+        job.warn(f"{error}. This run replaces that one.")
     for fault in damage:
         job.warn(f"{fault}. Lists whose past was lost with it have nothing marked new tonight.")
     doubtful_since = min(day_of_run(earlier[0]), tonight) if damage else None

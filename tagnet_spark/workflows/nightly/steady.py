@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tagnet_spark.core.arrays import Codes, Mask, distinct, find, pack, spans
-from tagnet_spark.corpus.names import LIST_SCHEMA, Names
+from tagnet_spark.core.arrays import Mask, spans
+from tagnet_spark.corpus.names import LIST_SCHEMA
 from tagnet_spark.store.tables import StoredTable
-from tagnet_spark.workflows.nightly.history import day_number, day_numbers, encode, suggestion_keys
+from tagnet_spark.workflows.nightly.digests import digests
 
 SCHEMA = pa.schema([*LIST_SCHEMA, ("new", "bool"), ("first_suggested", "date32")])
-_NEVER = np.iinfo(np.int32).max
+_PAST = pa.schema({"digest": "int64", "first_suggested": "date32", "published": "bool"})
 
 
 def depth(top: int) -> int:
@@ -38,38 +38,26 @@ class Steadier:
         sizes = np.diff(starts, append=len(lists))
         if self.doubtful_since:
             doubtful = np.repeat(~np.logical_or.reduceat(published, starts), sizes)
-            first[doubtful & (first == _NEVER)] = day_number(self.doubtful_since)
+            first = pc.if_else(doubtful, first.fill_null(self.doubtful_since), first)
 
         scores, kept_sizes = lists["score"].to_numpy(), sizes.clip(max=self.top)
         favoured = scores + self.tie_margin * np.abs(scores) * published
         order = np.lexsort((-favoured, np.repeat(starts, sizes)))
         kept = np.sort(order[spans(starts, starts + kept_sizes)])
         ranks = spans(np.ones_like(kept_sizes), kept_sizes + 1).astype(np.int32)
-
-        new = first[kept] == _NEVER
-        days = np.where(new, np.int32(day_number(self.tonight)), first[kept])
+        first = first.take(kept)
         return (
             lists.take(kept)
             .set_column(lists.column_names.index("rank"), "rank", pa.array(ranks))
-            .append_column("new", pa.array(new))
-            .append_column("first_suggested", pa.array(days).cast(pa.date32()))
+            .append_column("new", first.is_null())
+            .append_column("first_suggested", first.fill_null(self.tonight))
         )
 
-    def _look_up(self, lists: pa.Table) -> tuple[Codes, Mask]:
-        """For each row, the day when it was first suggested, and whether it is published now."""
-        first = np.full(len(lists), _NEVER, dtype=np.int32)
-        published = np.zeros(len(lists), dtype=np.bool_)
-        if not len(lists):
-            return first, published
-        names = Names(*(lists[name].combine_chunks().dictionary for name in Names._fields))
-        user, tag, doc = encode(lists, names)
-        owners = distinct(pack(user, tag))
-        keys = suggestion_keys(owners, user, tag, doc)
-        order = np.argsort(keys)
-        keys, users = keys[order], pc.min_max(names.user).as_py()
-        for old in self.history.between(users["min"], users["max"]):
-            at = find(keys, suggestion_keys(owners, *encode(old, names)))
-            rows = order[at[at >= 0]]
-            first[rows] = day_numbers(old["first_suggested"])[at >= 0]
-            published[rows] = old["published"].to_numpy()[at >= 0]
-        return first, published
+    def _look_up(self, lists: pa.Table) -> tuple[pa.Array, Mask]:
+        """For each row, the day of its first suggestion if any, and whether it is published now."""
+        users = pc.min_max(lists["user"].combine_chunks().dictionary).as_py()
+        near = self.history.between(users["min"], users["max"], _PAST.names) if len(lists) else ()
+        past = pa.concat_tables([_PAST.empty_table(), *near])
+        found = past.take(pc.index_in(digests(lists), past["digest"]))
+        published = found["published"].fill_null(False).to_numpy()
+        return found["first_suggested"].combine_chunks(), published

@@ -10,6 +10,7 @@ from tagnet_spark.core.location import Location
 from tagnet_spark.store.parquet import _write_part
 from tagnet_spark.store.tables import StoredTable
 from tagnet_spark.workflows.nightly import history, steady
+from tagnet_spark.workflows.nightly.digests import digests
 
 TOP, MARGIN, WINDOW = 4, 0.25, timedelta(3)
 
@@ -68,3 +69,22 @@ def test_nights_of_random_lists(seed, tmp_path, monkeypatch):
         shown = {(user, tag, doc) for user, tag, _, doc, *_ in rows}
         origins = [history.Origin(part, tonight, tonight, False) for part in past.parts]
         origins += [history.Origin(p, tonight, tonight + timedelta(1), True) for p in lists.parts]
+
+
+def test_digests_are_those_that_earlier_nights_stored():
+    def plainly(*ids):
+        total = 0
+        for text in ids:
+            value = 0 if text is None else 0xCBF29CE484222325
+            for byte in (text or "").encode():
+                value = (value ^ byte) * 0x100000001B3 % 2**64
+            total = (total + value) % 2**64
+            for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+                total = (total ^ total >> shift) * factor % 2**64
+        return total
+
+    for tags in ([None], [None, "", "é", "1"]):
+        table = as_table({("ü", tag): [("1", 2.0), ("é", 1.0)] for tag in tags})
+        expected = [plainly("ü", tag, doc) for tag in tags for doc in "1é"]
+        assert digests(table).view("uint64").tolist() == expected
+        assert len(set(expected)) == len(table)
