@@ -1,5 +1,6 @@
 """The `tagnet` command: exit 0 when done, 2 for bad input or flags, 1 for anything else."""
 
+import logging
 import sys
 import traceback
 from argparse import ArgumentParser, Namespace
@@ -56,16 +57,27 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(arguments: Namespace) -> int:
     from tagnet_spark.cli.terminal import Terminal
 
+    # Otherwise py4j logs a traceback when Ctrl-C cuts one of its calls short.
+    logging.basicConfig(handlers=None if arguments.verbose else [logging.NullHandler()])
     try:
         with closing(Terminal(verbose=arguments.verbose)) as terminal:
             arguments.main(arguments, terminal)
-    except InputError as error:
-        return _fail(2, str(error))
     except Exception as error:
+        if _follows_interrupt(error):
+            raise KeyboardInterrupt from error
+        if isinstance(error, InputError):
+            return _fail(2, str(error))
         if arguments.verbose:
             return _fail(1, traceback.format_exc().expandtabs())
         return _fail(1, f"{str(error) or type(error).__name__} (--verbose shows more)")
     return 0
+
+
+def _follows_interrupt(error: BaseException | None) -> bool:
+    """Ctrl-C cancels Spark's job, and PySpark may then raise that failure in its place."""
+    while error and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error is not None
 
 
 def _fail(status: int, message: str) -> int:

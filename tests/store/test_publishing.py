@@ -1,7 +1,6 @@
 """Nothing is published unless the files, the counts and the lock are as they should be."""
 
 import random
-import signal
 from dataclasses import replace
 
 import pyarrow as pa
@@ -122,7 +121,13 @@ def give_executors_a_disk_of_their_own(patch, tmp_path):
 
 
 def press_ctrl_c(patch, tmp_path):
-    patch.setattr(job.Job, "clean", lambda *_: signal.default_int_handler(signal.SIGINT, None))
+    def as_pyspark_does(*_):
+        try:
+            raise KeyboardInterrupt
+        finally:
+            raise RuntimeError("the job was cancelled")
+
+    patch.setattr(job.Job, "clean", as_pyspark_does)
     return "tagnet: interrupted\n"
 
 

@@ -14,7 +14,7 @@ class NightlySettings(Section):
     """Accept inputs however much they have shrunk."""
     max_linkout_days: int = Field(default=31, ge=1)
     """How much older than the dump the linkouts in --dumps may be."""
-    retrain_days: int = Field(default=7, ge=0)
+    retrain_days: int = Field(default=30, ge=0)
     """After how many days a fresh model is trained, to replace the kept one if it is no worse."""
     retrain_change: float = Field(default=0.1, ge=0)
     """The change in the number of posts, as a share, that has the same effect."""

@@ -220,7 +220,7 @@ def test_the_model_is_kept_until_it_is_stale_or_damaged(nightly, dumps, out, mon
 
     def night(day, posts=POSTS):
         write_posts(dumps / f"2013-01-{day:02}", posts)
-        outcome = nightly()
+        outcome = nightly("--retrain-days", 7)
         assert outcome.status == 0, outcome.err
         return outcome.out
 
