@@ -111,7 +111,8 @@ class Suggester:
             )
         if text is not None:
             asked = basis if len(matches) else "text"
-        rows = pa.table(list_columns(found, self._model.ids, self._names_neighbours)).to_pylist()
+        columns = list_columns(self._model, found, np.array([owner], "i4"), self._names_neighbours)
+        rows = pa.table(columns).to_pylist()
         return Answer(
             rows,
             unknown,

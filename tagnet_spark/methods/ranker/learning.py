@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.methods.method import Training
-from tagnet_spark.methods.ranker.kernels.corpus import Band, CompactCorpus, without
+from tagnet_spark.methods.ranker.kernels.corpus import WHOLE, Band, CompactCorpus, without
 from tagnet_spark.methods.ranker.kernels.effort import Effort, effort_for
 from tagnet_spark.methods.ranker.kernels.flat import Arrays, unflatten
 from tagnet_spark.methods.ranker.kernels.index import Index, postings, summarise
@@ -44,7 +44,7 @@ def measure(corpus: Shared, settings: RankerSettings) -> tuple[Effort, int]:
     """The effort that the corpus gets, and about how many rows it has."""
 
     def of(arrays: Arrays, _: slice) -> list[tuple[Effort, int]]:
-        return [(effort_for(corpus_of(arrays)), corpus_of(arrays).size())]
+        return [(effort_for(corpus_of(arrays), settings.effort), corpus_of(arrays).size())]
 
     return corpus.alone().map(of).collect()[0]
 
@@ -53,22 +53,23 @@ def indexed(corpus: Shared, effort: Effort) -> Shared:
     """The corpus with its index."""
 
     def parts(arrays: Arrays, share: slice) -> Iterator[Piece]:
-        whole = corpus_of(arrays)
-        for band in [*_bands(whole, share.step), None][share]:
-            if band is None:
-                yield from cut(summarise(whole, effort, arrays.get(ALLOWED)), INDEX)
-            else:
-                yield from cut(postings(whole, effort, band), INDEX, band.number)
+        for band in [*_bands(corpus_of(arrays), share.step), None][share]:
+            yield from _index_part(arrays, effort, band)
 
     return corpus.adding(corpus.map(parts))
 
 
-def gather_examples(corpus: Shared, text: Shared, effort: Effort, rows: int) -> Blocks[_Batch]:
+def index_and_examples(corpus: Shared, text: Shared, effort: Effort, rows: int) -> tuple[Shared, Blocks[_Batch]]:
     """Each split needs its own index. One task builds a small one, and all share a large one."""
     numbers = range(split_count(effort))
 
-    def whole_splits(arrays: Arrays, share: slice) -> Iterator[_Batch]:
-        for number in numbers[share]:
+    def whole_splits(arrays: Arrays, share: slice) -> Iterator[Piece | _Batch]:
+        """The corpus's own index is one more job, so that all the factors are fitted at once."""
+        for number in [*numbers, None][share]:
+            if number is None:
+                yield from _index_part(arrays, effort, WHOLE)
+                yield from _index_part(arrays, effort, None)
+                continue
             found = examples_of(corpus_of(arrays), effort, number, partial(_sources, arrays))
             yield from (((number, batch), examples) for batch, examples in enumerate(found))
 
@@ -78,10 +79,12 @@ def gather_examples(corpus: Shared, text: Shared, effort: Effort, rows: int) -> 
         )
 
     if rows <= BAND_ROWS:
-        return corpus.joined(text).map(whole_splits)
+        made = corpus.joined(text).map(whole_splits).persist()
+        index = corpus.adding(made.flat_map(lambda one: [one] if isinstance(one, Piece) else []))
+        return index, made.flat_map(lambda one: [] if isinstance(one, Piece) else [one])
     planned = [plan for plan in corpus.map(plans).collect() if len(plan[1].keys)]
     found = [_split_examples(corpus, text, effort, *plan) for plan in planned]
-    return Blocks.union(found or [Blocks.of(corpus.tasks.cluster, [])])
+    return indexed(corpus, effort), Blocks.union(found or [Blocks.of(corpus.tasks.cluster, [])])
 
 
 def fit_networks(
@@ -131,6 +134,11 @@ def _split_examples(
 
 def _sources(arrays: Arrays, index: Index) -> list[TextSource]:
     return text_sources(unflatten(tuple[TextIndex, ...], arrays, TEXT), index)
+def _index_part(arrays: Arrays, effort: Effort, band: Band | None) -> Iterator[Piece]:
+    """A band's postings or, for none, the summary."""
+    if band is None:
+        return cut(summarise(corpus_of(arrays), effort, arrays.get(ALLOWED)), INDEX)
+    return cut(postings(corpus_of(arrays), effort, band), INDEX, band.number)
 
 
 def _bands(corpus: CompactCorpus, tasks: int) -> list[Band]:

@@ -15,10 +15,10 @@ from tagnet_spark.corpus.corpus import Corpora
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.methods.method import Recommendations, Training
 from tagnet_spark.methods.ranker.kernels.flat import Arrays, flatten, unflatten
-from tagnet_spark.methods.ranker.kernels.signals import SIGNALS
+from tagnet_spark.methods.ranker.kernels.shortlist import signal_count
 from tagnet_spark.methods.ranker.learning import (
     fit_networks,
-    gather_examples,
+    index_and_examples,
     indexed,
     measure,
 )
@@ -55,13 +55,15 @@ class RankerMethod:
         corpus, texts = number(corpora, wanted)
         effort, rows = measure(corpus, settings)
         text = index_text(corpus, texts, settings, self.earlier_model)
-        earlier = tuple(each for each in self.earlier if len(each.floors) == SIGNALS + text.signals)
+        signals = signal_count(effort) + text.signals
+        earlier = tuple(each for each in self.earlier if len(each.floors) == signals)
         if earlier and not self.retrain:
+            index = indexed(corpus, effort)
             networks, training = earlier, Training(retrained=False, held_back=None)
         else:
-            examples = gather_examples(corpus, text.shared, effort, rows)
+            index, examples = index_and_examples(corpus, text.shared, effort, rows)
             networks, training = fit_networks(examples, effort, earlier)
-        index, is_chosen = indexed(corpus, effort).joined(text.shared), wanted is not None
+        index, is_chosen = index.joined(text.shared), wanted is not None
 
         def model_of(arrays: Arrays) -> RankerModel:
             learnt = dict([*flatten(networks, NETWORKS), *flatten(UNLEARNT, TAGS)])

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tagnet_spark.core.arrays import Longs, find, spans, unpack
+from tagnet_spark.core.arrays import Codes, Longs, find, spans, unpack
 from tagnet_spark.methods.ranker.kernels.ids import Vocabulary
 from tagnet_spark.methods.ranker.kernels.network import Network
 from tagnet_spark.methods.ranker.kernels.queries import Personal, list_keys, queries_for
 from tagnet_spark.methods.ranker.kernels.ranking import Ranker, Suggestions, rank
+from tagnet_spark.methods.ranker.kernels.reasons import nearest_neighbours
 from tagnet_spark.methods.ranker.kernels.workspace import new_workspace
 from tagnet_spark.methods.ranker.settings import RankerSettings
 from tagnet_spark.methods.tags.kernels.model import TagModel
@@ -66,20 +67,27 @@ def list_tables(
                     "user": model.ids.user.decode(user, found.sizes),
                     "tag": model.ids.tag.decode(tag, found.sizes),
                 }
-                yield pa.table(owners | list_columns(found, model.ids, settings.name_neighbours))
+                yield pa.table(owners | list_columns(model, found, user, settings.name_neighbours))
 
 
-def list_columns(found: Suggestions, ids: Vocabulary, name_neighbours: bool) -> dict[str, pa.Array]:
+def list_columns(
+    model: RankerModel, found: Suggestions, owners: Codes, name_neighbours: bool
+) -> dict[str, pa.Array]:
     """The columns that follow a list's user and tag."""
-    seed, user, tag = found.reasons.T
-    nobody = pa.nulls(len(seed), pa.dictionary(pa.int32(), pa.string()))
+    ids = model.ids
+    via_user = via_tag = pa.nulls(len(found.docs), pa.dictionary(pa.int32(), pa.string()))
+    if name_neighbours:
+        owner = np.repeat(owners, found.sizes)
+        user, tag = nearest_neighbours(model.ranker.indexed, owner, found.docs, found.closest)
+        via_user, via_tag = ids.user.decode(user), ids.tag.decode(tag)
     return {
         "rank": pa.array(spans(np.ones_like(found.sizes), found.sizes + 1).astype(np.int32)),
         "doc": ids.doc.decode(found.docs),
         "score": pa.array(found.scores.astype(float)),
-        "because_doc": ids.doc.decode(seed),
-        "via_user": ids.user.decode(user) if name_neighbours else nobody,
-        "via_tag": ids.tag.decode(tag) if name_neighbours else nobody,
+        "because_doc": ids.doc.decode(found.closest),
+        "savers": pa.array(found.savers),
+        "via_user": via_user,
+        "via_tag": via_tag,
     }
 
 

@@ -9,5 +9,7 @@ from tagnet_spark.methods.text.settings import TextSettings
 class RankerSettings(ListSettings, TextSettings):
     min_group: int = Field(default=3, ge=1)
     """The fewest documents in a group that `ranker` makes a list for."""
+    effort: float = Field(default=1, ge=0.1, le=10)
+    """Multiplies the work that `ranker` spends on a list: more is better, and less is quicker."""
     name_neighbours: bool = False
     """Fill `via_user` and `via_tag`, which show other users' names and tags to a list's owner."""

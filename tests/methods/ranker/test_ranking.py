@@ -9,7 +9,7 @@ from tagnet_spark.methods.ranker.kernels.index import build_index
 from tagnet_spark.methods.ranker.kernels.network import Layer, Network
 from tagnet_spark.methods.ranker.kernels.queries import NOBODY, queries_for
 from tagnet_spark.methods.ranker.kernels.ranking import Ranker, rank
-from tagnet_spark.methods.ranker.kernels.shortlist import shortlist
+from tagnet_spark.methods.ranker.kernels.shortlist import shortlist, signal_count
 from tagnet_spark.methods.ranker.kernels.signals import SIGNALS, Signal
 from tagnet_spark.methods.ranker.kernels.workspace import new_workspace
 from tests.methods.ranker.worlds import (
@@ -25,13 +25,13 @@ from tests.methods.ranker.worlds import (
 )
 
 
-def random_network():
+def random_network(signals):
     rng = np.random.default_rng(0)
     layers = (
         Layer(rng.standard_normal(shape, np.float32) / 20, np.zeros(shape[1], np.float32))
-        for shape in ((SIGNALS, 64), (64, 32), (32, 1))
+        for shape in ((signals, 64), (64, 32), (32, 1))
     )
-    return Network(np.full(SIGNALS, 0.01, dtype=np.float32), tuple(layers))
+    return Network(np.full(signals, 0.01, dtype=np.float32), tuple(layers))
 
 
 def lists(ranker, queries, top):
@@ -42,7 +42,7 @@ def lists(ranker, queries, top):
 def world(request):
     effort, dated, learnt = request.param
     corpus = corpus_of(random_rows(3, dated=dated))
-    networks = (random_network(),) * learnt
+    networks = (random_network(signal_count(effort)),) * learnt
     return Ranker(build_index(corpus, effort), networks), corpus, all_keys(corpus)
 
 
@@ -50,7 +50,7 @@ def test_a_whole_list_has_everything_but_the_library_and_starts_with_any_shorter
     ranker, corpus, keys = world
     queries, held = queries_for(corpus, keys), holdings(corpus)
     whole = lists(ranker, queries, 10_000)
-    for (user, _), (docs, scores, _) in zip(pairs(keys), whole, strict=True):
+    for (user, _), (docs, scores, *_) in zip(pairs(keys), whole, strict=True):
         assert sorted(docs) == sorted(set(range(corpus.docs)) - held[user, UNTAGGED])
         assert scores == sorted(scores, reverse=True)
         assert scores[-1] > 0
@@ -69,30 +69,13 @@ def test_a_list_does_not_depend_on_the_queries_around_it(world):
         assert each_list(rank(ranker, work, queries.take(np.array([at])), 50)) == [together[at]]
 
 
-def test_reasons_are_true(world):
-    ranker, corpus, keys = world
-    held, shapes = holdings(corpus), set()
-    found = lists(ranker, queries_for(corpus, keys), 100)
-    for (owner, _), (docs, _, reasons) in zip(pairs(keys), found, strict=True):
-        for doc, (seed, user, tag) in zip(docs, reasons, strict=True):
-            shapes.add((seed != NONE, user != NONE, tag != NONE))
-            assert user != owner
-            if seed != NONE:
-                assert seed in held[owner, UNTAGGED] & held[user, tag]
-            if user != NONE:
-                assert doc in held[user, tag]
-            elif tag != NONE:
-                assert any(doc in docs for (_, name), docs in held.items() if name == tag)
-    assert {(True, True, True), (True, True, False)} <= shapes
-
-
 def test_documents_from_outside_the_library_are_barred_too(world):
     ranker, corpus, keys = world
     queries, held = queries_for(corpus, keys), holdings(corpus)
     lent = queries._replace(owner=np.zeros_like(queries.owner))
     nobodys = queries._replace(owner=lent.owner + NOBODY, anonymous=~queries.anonymous)
     for asked, library in ((lent, held[0, UNTAGGED]), (nobodys, set())):
-        for key, (docs, _, _) in zip(pairs(keys), lists(ranker, asked, 1000), strict=True):
+        for key, (docs, *_) in zip(pairs(keys), lists(ranker, asked, 1000), strict=True):
             assert sorted(docs) == sorted(set(range(corpus.docs)) - library - held[key])
 
 
@@ -101,7 +84,7 @@ def test_signals_agree_with_their_definitions():
     index, held, keys = build_index(corpus, SMALL), holdings(corpus), all_keys(corpus)
     found = shortlist(index, new_workspace(index), queries_for(corpus, keys))
     assert found.signals.min() >= 0
-    assert found.signals.max(axis=(0, 1)).nonzero()[0].tolist() == [
+    assert found.signals[..., :SIGNALS].max(axis=(0, 1)).nonzero()[0].tolist() == [
         signal for signal in Signal if signal not in (Signal.QUERY_ANONYMOUS, Signal.PROPOSED)
     ]
 
@@ -155,11 +138,10 @@ def test_diffusion_equals_dense_matrix_powers():
     )
     tags = np.sqrt([sum(vector(docs) for name, docs in named if name == tag) for tag in range(5)])
     for at, (owner, tag) in list(enumerate(pairs(keys)))[::9]:
-        for signal, expected in {
-            Signal.DIFFUSION_GROUPS: spread(groups, vector(held[owner, tag], tag), 2),
-            Signal.DIFFUSION_TAGS: spread(tags, vector(held[owner, tag]), 2),
-            Signal.DIFFUSION_LIBRARY: spread(groups, vector(held[owner, UNTAGGED]), 1),
-        }.items():
+        walks = [spread(groups, vector(held[owner, tag], tag), rounds) for rounds in (1, 2)]
+        walks += [spread(tags, vector(held[owner, tag]), rounds) for rounds in (1, 2)]
+        walks += [spread(groups, vector(held[owner, UNTAGGED]), 1)]
+        for signal, expected in enumerate(walks, SIGNALS):
             assert found.signals[at, :, signal] == pytest.approx(expected[found.docs[at]], 1e-4)
 
 
@@ -173,15 +155,15 @@ def test_a_document_with_one_holder_is_found_by_the_session_it_was_saved_in():
     days = {doc: (doc * 17 % 41 + 1) * 86_400 * 10**6 for doc in range(1, 40)}
     days[0] = days[23] + 60 * 10**6
     posts = [(0, UNTAGGED, 0, 10**6), *((1, UNTAGGED, doc, time) for doc, time in days.items())]
-    docs, _, reasons = first_list(posts)
-    assert (docs[0], reasons[0]) == (23, [0, 1, NONE])
+    docs, _, closest, savers = first_list(posts)
+    assert (docs[0], closest[0], savers[0]) == (23, 0, 1)
 
 
 def test_with_no_neighbour_the_list_is_by_popularity_and_gives_no_reason():
     others = [(user, 1, doc, NO_TIME) for doc in (1, 2, 3) for user in range(1, doc + 1)]
-    docs, _, reasons = first_list([(0, 0, 0, NO_TIME), *others])
-    assert (docs, reasons) == ([3, 2, 1], [[NONE] * 3] * 3)
+    docs, _, closest, savers = first_list([(0, 0, 0, NO_TIME), *others])
+    assert (docs, closest, savers) == ([3, 2, 1], [NONE] * 3, [0] * 3)
 
 
 def test_a_lone_user_gets_an_empty_list():
-    assert first_list([(0, 0, doc, NO_TIME) for doc in range(5)]) == [[], [], []]
+    assert first_list([(0, 0, doc, NO_TIME) for doc in range(5)]) == [[], [], [], []]

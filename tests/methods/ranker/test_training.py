@@ -48,7 +48,8 @@ def test_half_of_each_target_is_hidden_and_its_owner_has_no_trace_of_it():
     for at, (user, tag) in enumerate(pairs(split.keys)):
         hidden = set(split.answers.take(np.array([at])).items.tolist())
         asked = set(queries.docs.take(np.array([at])).items.tolist())
-        assert len(hidden) == len(before[user, tag]) // 2
+        half = len(before[user, tag]) // 2
+        assert 1 <= len(hidden) <= half if tag == UNTAGGED else len(hidden) == half
         assert asked == before[user, tag] - hidden
         assert all(after[key] == docs - hidden for key, docs in before.items() if key[0] == user)
 

@@ -7,10 +7,12 @@ import numpy as np
 from tagnet_spark.core.arrays import unpack
 from tagnet_spark.corpus.rows import NO_TIME, UNTAGGED, Rows
 from tagnet_spark.methods.ranker.kernels.corpus import compact
-from tagnet_spark.methods.ranker.kernels.effort import THOROUGH
+from tagnet_spark.methods.ranker.kernels.effort import at_level
 from tagnet_spark.methods.ranker.kernels.queries import group_keys, library_keys
 
-SMALL = THOROUGH._replace(candidates=40, halvings=8, cuts=2, examples=3000, epochs=6, networks=1)
+SMALL = at_level(1)._replace(
+    diffuses=1, candidates=40, halvings=8, cuts=2, examples=3000, epochs=6, networks=1
+)
 TIGHT = SMALL._replace(fan_out=3, profile_tags=2, seeds=2, votes=32, diffuses=0)
 """Every cap is met."""
 
@@ -54,7 +56,7 @@ def pairs(keys):
 
 
 def each_list(found):
-    """The documents, scores and reasons of each list."""
+    """The documents, scores, closest seeds and savers of each list."""
     cuts = np.cumsum(found.sizes)[:-1]
     columns = (np.split(column, cuts) for column in found[1:])
     return [[column.tolist() for column in parts] for parts in zip(*columns, strict=True)]

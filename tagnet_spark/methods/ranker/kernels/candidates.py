@@ -1,6 +1,6 @@
 """The second step: neighbours vote for their documents, and a fixed blend orders those.
 
-Voters go strongest first, and a candidate's reason is the first voter that named it.
+Voters go strongest first, until they have used up `Query.votes`.
 """
 
 import numpy as np
@@ -11,16 +11,18 @@ from tagnet_spark.core.jit import prefetch, step
 from tagnet_spark.methods.ranker.kernels.accumulator import enter, order, prefetch_rows
 from tagnet_spark.methods.ranker.kernels.corpus import UNDATED, Float32s
 from tagnet_spark.methods.ranker.kernels.index import HOLDERS, Index
+from tagnet_spark.methods.ranker.kernels.neighbours import recency
 from tagnet_spark.methods.ranker.kernels.signals import BLEND_WEIGHTS, Signal
 from tagnet_spark.methods.ranker.kernels.workspace import (
     COSINE,
     OWNERS,
+    RECENT,
     RELATED,
-    SEED,
     SHARED,
     WALK,
     Query,
     Search,
+    Workspace,
 )
 
 NONE = -1
@@ -29,7 +31,7 @@ FEWEST_VOTERS = 4
 WIDEST_SESSION = 16
 RELATED_TAGS = 16
 HALF_VOTE_RANK = 30
-"""A source's proposal of this rank has half the vote of its first."""
+"""A trending or proposed document of this rank has half the vote of the first."""
 
 
 @step
@@ -55,17 +57,18 @@ def from_groups(index: Index, library: Search, query: Query, search: Search) -> 
         cosine = (shared + namesake) / np.sqrt((seeds + f32(1)) * (size + f32(1)))
         root = np.sqrt(size)
         walk = groups.sums[row, WALK] / (root * np.sqrt(root))
+        recent = groups.sums[row, RECENT] / (root * np.sqrt(root))
         share = shared * shared / (known + f32(1))
         odds = share / (size - known + f32(2))
         related = cosine * tags.sums[tags.row_of[tag], RELATED]
 
-        before = search.docs.last[0]
         start, end = indptr[group], indptr[group + 1]
         docs = members[start : end : stride(end - start, query.votes // FEWEST_VOTERS)]
         prefetch_rows(search.docs, docs)
         for member in docs:
             doc = enter(search.docs, member)
             votes[doc, Signal.GROUP_WALK] += walk
+            votes[doc, Signal.GROUP_RECENT_WALK] += recent
             votes[doc, Signal.GROUP_SHARE] += share / seeds
             votes[doc, Signal.GROUP_ODDS] += odds
             votes[doc, Signal.GROUP_OF_SIMILAR_USER] += cosine * cosine * alike
@@ -74,14 +77,12 @@ def from_groups(index: Index, library: Search, query: Query, search: Search) -> 
             votes[doc, Signal.TAG_IN_SMALL_GROUPS] += namesake / root
             votes[doc, Signal.TAG_FROM_SIMILAR_USER] += namesake * alike
         left -= len(docs)
-        seed = query.seeds[int(groups.sums[row, SEED])] if shared else NONE
-        _explain(search, before, seed, user, tag)
         if left <= 0:
             break
 
 
 @step
-def from_sessions(index: Index, query: Query, search: Search) -> None:
+def from_sessions(index: Index, work: Workspace, query: Query, search: Search) -> None:
     """What each holder of a seed saved just before it and just after."""
     corpus, holders, users, votes = index.corpus, index.holders, search.users, search.docs.sums
     posts = 1
@@ -91,6 +92,7 @@ def from_sessions(index: Index, query: Query, search: Search) -> None:
     for seed in query.seeds:
         rarity = f32(1) / np.sqrt(index.doc_facts[seed, HOLDERS])
         start, end = holders.indptr[seed], holders.indptr[seed + 1]
+        recent = recency(work, query, seed)
         # Short of votes, only rare seeds are worth following: a common one is in any session.
         if (end - start) * len(query.seeds) > 2 * query.votes:
             continue
@@ -101,7 +103,7 @@ def from_sessions(index: Index, query: Query, search: Search) -> None:
             user, post = holders.user[at], holders.post[at]
             if user == query.owner or corpus.post_time[post] == UNDATED:
                 continue
-            time, before = np.int64(corpus.post_time[post]), search.docs.last[0]
+            time = np.int64(corpus.post_time[post])
             cosine = users.sums[users.row_of[user], COSINE]
             first = max(corpus.timeline[user], post - reach)
             stop = min(corpus.timeline[user + 1], post + reach + 1)
@@ -111,11 +113,11 @@ def from_sessions(index: Index, query: Query, search: Search) -> None:
                 hours = f32(abs(np.int64(corpus.post_time[other]) - time)) * f32(1 / 3600)
                 near = rarity / f32(1 + abs(other - post))
                 votes[doc, Signal.SESSION_NEAR_IN_ORDER] += near
+                votes[doc, Signal.SESSION_NEXT] += near * recent * f32(other > post)
                 votes[doc, Signal.SESSION_NEAR_IN_TIME] += rarity / (f32(1) + f32(6) * hours)
                 votes[doc, Signal.SESSION_OF_SIMILAR_USER] += (
                     near * cosine / np.sqrt(f32(1) + hours)
                 )
-            _explain(search, before, seed, user, NONE)
 
 
 @step
@@ -125,14 +127,13 @@ def from_users(index: Index, query: Query, search: Search) -> None:
     for row in range(1, users.last[0] + 1):
         search.sorted.scores[row] = users.sums[row, WALK]
     for row in search.sorted.rows[: order(search.sorted, users)]:
-        user, weight, before = users.keys[row], users.sums[row, WALK], search.docs.last[0]
+        user, weight = users.keys[row], users.sums[row, WALK]
         start, end = corpus.timeline[user], corpus.timeline[user + 1]
         docs = corpus.post_doc[start : end : stride(end - start, query.votes // FEWEST_VOTERS)]
         prefetch_rows(search.docs, docs)
         for doc in docs:
             search.docs.sums[enter(search.docs, doc), Signal.USER_NEAREST] += weight * weight
         left -= len(docs)
-        _explain(search, before, query.seeds[int(users.sums[row, SEED])], user, NONE)
         if left <= 0:
             break
 
@@ -143,17 +144,15 @@ def from_tags(index: Index, query: Query, search: Search) -> None:
     tags, votes = search.tags, search.docs.sums
     indptr, items, counts = index.tag_docs
     if query.tag >= 0:
-        before = search.docs.last[0]
         prefetch_rows(search.docs, items[indptr[query.tag] : indptr[query.tag + 1]])
         for at in range(indptr[query.tag], indptr[query.tag + 1]):
             votes[enter(search.docs, items[at]), Signal.TAG_COUNT] += counts[at]
-        _explain(search, before, NONE, NONE, query.tag)
 
     for row in range(1, tags.last[0] + 1):
         search.sorted.scores[row] = tags.sums[row, RELATED]
     each = query.votes // (2 * RELATED_TAGS)
     for row in search.sorted.rows[: min(RELATED_TAGS, order(search.sorted, tags))]:
-        tag, before = tags.keys[row], search.docs.last[0]
+        tag = tags.keys[row]
         related = tags.sums[row, RELATED] * index.tag_rarity[tag]
         owners = tags.sums[row, OWNERS] * index.tag_rarity[tag]
         start, end = indptr[tag], min(indptr[tag + 1], indptr[tag] + each)
@@ -162,30 +161,31 @@ def from_tags(index: Index, query: Query, search: Search) -> None:
             doc = enter(search.docs, items[at])
             votes[doc, Signal.TAG_RELATED] += related * counts[at]
             votes[doc, Signal.TAG_ALSO_OWNERS] += owners * counts[at]
-        _explain(search, before, NONE, NONE, tag)
 
 
 @step
 def from_library(library: Search, count: int, search: Search) -> None:
     """The head of the owner's overall list."""
     for row in library.sorted.rows[: min(count, library.docs.last[0])]:
-        before = search.docs.last[0]
         doc = enter(search.docs, library.docs.keys[row])
         search.docs.sums[doc, Signal.LIBRARY_BLEND] = library.sorted.scores[row]
-        reasons = library.reasons
-        _explain(search, before, reasons[row, 0], reasons[row, 1], reasons[row, 2])
+
+
+@step
+def from_trends(popular: Codes, search: Search) -> None:
+    for place, doc in enumerate(popular):
+        vote = f32(1) / f32(place + HALF_VOTE_RANK)
+        search.docs.sums[enter(search.docs, doc), Signal.TRENDING] = vote
 
 
 @step
 def from_sources(proposed: Codes, search: Search) -> None:
     """`proposed` has a row for each source."""
-    before = search.docs.last[0]
     for source in range(len(proposed)):
         for place, doc in enumerate(proposed[source]):
             if doc != NONE:
                 vote = f32(1) / f32(place + HALF_VOTE_RANK)
                 search.docs.sums[enter(search.docs, doc), Signal.PROPOSED] += vote
-    _explain(search, before, NONE, NONE, NONE)
 
 
 @step
@@ -217,10 +217,3 @@ def _highest(votes: Float32s) -> f32:
 def stride(size: int, limit: int) -> int:
     """The step that takes an even sample within a limit."""
     return 1 if size <= limit else (size - 1) // limit + 1
-
-
-@step
-def _explain(search: Search, before: int, seed: int, user: int, tag: int | np.int64) -> None:
-    """Give a reason for the candidates that came after row `before`."""
-    for row in range(before + 1, search.docs.last[0] + 1):
-        search.reasons[row, 0], search.reasons[row, 1], search.reasons[row, 2] = seed, user, tag

@@ -42,7 +42,7 @@ def fill_context(index: Index, work: Workspace, search: Search, query: Query) ->
     out[Signal.QUERY_LIBRARY_SIZE] = query.library_size
     out[Signal.QUERY_COHERENCE] = profile_length(search.tags) * share
     out[Signal.QUERY_SPAN] = span[1] - span[0]
-    out[Signal.QUERY_AGE] = ERAS - span[1]
+    out[Signal.QUERY_AGE] = max(0, index.present - span[1])
     if query.tag >= 0:
         out[Signal.QUERY_TAGGED] = 1
         indptr = index.tag_groups.indptr

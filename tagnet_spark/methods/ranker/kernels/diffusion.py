@@ -3,6 +3,8 @@
 Each walk visits every entry of a matrix, so only a small corpus can afford them.
 """
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +13,9 @@ from scipy.sparse import block_array, csr_array, diags_array, eye_array, hstack
 from tagnet_spark.core.arrays import Codes, Integers, Longs
 from tagnet_spark.methods.ranker.kernels.corpus import CompactCorpus, Float32s
 from tagnet_spark.methods.ranker.kernels.queries import Queries
-from tagnet_spark.methods.ranker.kernels.signals import Signal
 
+SIGNALS = 5
+"""One and two rounds through groups, the same through tags, and one from the owner's library."""
 SHRINKAGE = 3
 """Added to an item's degree, so that one chance holder does not count for much."""
 WALKERS = 64
@@ -27,14 +30,14 @@ class Bipartite(NamedTuple):
     weights: Float32s
     item_scales: Float32s
 
-    def spread(self, starts: csr_array, rounds: int) -> Float32s:
-        """A row for each start: what reaches each item after going from items to rows and back."""
+    def spread(self, starts: csr_array, rounds: int) -> Iterator[Float32s]:
+        """After each round from items to rows and back, what has reached each item from a start."""
         shape = len(self.indptr) - 1, len(self.item_scales)
         matrix = csr_array((self.weights, self.items, self.indptr), shape)
         mass = _unit_rows(starts @ diags_array(self.item_scales)).T.toarray(order="C")
         for _ in range(rounds):
             mass = matrix.T @ (matrix @ mass)
-        return np.asarray(mass.T)
+            yield mass.T
 
 
 class Graphs(NamedTuple):
@@ -58,25 +61,34 @@ def no_graphs() -> Graphs:
     return Graphs(nothing, nothing)
 
 
-def diffuse(
-    graphs: Graphs, corpus: CompactCorpus, queries: Queries, docs: Codes, out: Float32s
-) -> None:
-    """Fill in the `DIFFUSION` signals of each query's `docs`."""
-    seeds = queries.docs.matrix(corpus.docs)
-    named = hstack([seeds, _one_hot(queries.tag, corpus.tags)], "csr")
-    for start in range(0, len(docs), WALKERS):
-        some = slice(start, start + WALKERS)
-        signals, wanted = out[some], docs[some]
-        for signal, graph, starts in (
-            (Signal.DIFFUSION_GROUPS, graphs.of_groups, named),
-            (Signal.DIFFUSION_TAGS, graphs.of_tags, seeds),
-        ):
-            signals[..., signal] = np.take_along_axis(graph.spread(starts[some], 2), wanted, 1)
-        # One walk from a library serves all of its owner's queries.
-        owned = ~queries.anonymous[some]
-        users, walker = np.unique(queries.library[some][owned], return_inverse=True)
-        mass = graphs.of_groups.spread(queries.libraries.docs.take(users).matrix(named.shape[1]), 1)
-        signals[owned, :, Signal.DIFFUSION_LIBRARY] = mass[walker[:, None], wanted[owned]]
+class DiffusionSource(NamedTuple):
+    graphs: Graphs
+    corpus: CompactCorpus
+
+    @property
+    def signals(self) -> int:
+        return SIGNALS
+
+    def propose(self, queries: Queries, count: int) -> Codes:
+        return np.empty((len(queries.owner), 0), dtype=np.int32)
+
+    def describe(self, queries: Queries, docs: Codes, leaders: Codes) -> Float32s:
+        of_groups, of_tags = self.graphs
+        seeds = queries.docs.matrix(self.corpus.docs)
+        named = hstack([seeds, _one_hot(queries.tag, self.corpus.tags)], "csr")
+        out = np.zeros((*docs.shape, SIGNALS), dtype=np.float32)
+        for start in range(0, len(docs), WALKERS):
+            some = slice(start, start + WALKERS)
+            signals, wanted = out[some], docs[some]
+            walks = chain(of_groups.spread(named[some], 2), of_tags.spread(seeds[some], 2))
+            for column, mass in enumerate(walks):
+                signals[..., column] = np.take_along_axis(mass, wanted, 1)
+            # One walk from a library serves all of its owner's queries.
+            owned = ~queries.anonymous[some]
+            users, walker = np.unique(queries.library[some][owned], return_inverse=True)
+            [mass] = of_groups.spread(queries.libraries.docs.take(users).matrix(named.shape[1]), 1)
+            signals[owned, :, -1] = mass[walker[:, None], wanted[owned]]
+        return out
 
 
 def _graph(matrix: csr_array) -> Bipartite:

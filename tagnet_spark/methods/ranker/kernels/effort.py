@@ -1,8 +1,30 @@
-"""How much work a list gets. With every step capped, a run's cost is linear in its lists."""
+"""How much work a list gets.
 
+Every step of a list has a cap, and the caps shrink smoothly as a corpus asks for more lists, down
+to a floor. So a run's time never grows faster than its corpus.
+"""
+
+from math import ceil, sqrt
 from typing import NamedTuple
 
+import numpy as np
+
 from tagnet_spark.methods.ranker.kernels.corpus import CompactCorpus
+
+SMALLEST_TARGET = 3
+"""The fewest documents in a group or library of which training hides a part."""
+POSTS_PER_LIST = 16
+"""So many posts add about as much work as one more list."""
+FULL_EFFORT_LISTS = 30_000
+LOWEST_LEVEL = 0.2
+
+MOST_HALVINGS = 36
+WALKED_ENTRIES = 10**10
+"""The most that all the walks of a run may visit, which takes one core about 20 seconds."""
+FEWEST_LIBRARIES = 3000
+"""Factors need so many libraries of `POSTS_PER_LIST` posts, and grow until there are half more."""
+MOST_FACTORED_LISTS = 400_000
+"""Factors shrink to nothing on the way to this many lists."""
 
 
 class Effort(NamedTuple):
@@ -17,51 +39,63 @@ class Effort(NamedTuple):
     candidates: int
     """Documents that the network scores."""
     diffuses: int
-    """1 to walk the whole corpus for each list, which is the one step without a cap; or 0."""
+    """1 to walk the whole corpus for each list, or 0."""
+    core: int
+    """Documents that get factors."""
+    dimensions: int
+    """The length of their learnt vectors."""
     halvings: int
     """Training splits that hide a random part of some groups and libraries."""
     cuts: int
     """Training splits that hide all the posts after some time."""
     examples: int
-    """Lists to learn from."""
+    """The most lists to learn from."""
     epochs: int
     networks: int
     """Networks whose scores are averaged."""
 
 
-THOROUGH = Effort(
-    fan_out=400,
-    profile_tags=48,
-    seeds=200,
-    votes=12_000,
-    candidates=320,
-    diffuses=1,
-    halvings=48,
-    cuts=10,
-    examples=24_000,
-    epochs=5,
-    networks=2,
-)
-MODERATE = THOROUGH._replace(diffuses=0, halvings=2, cuts=1)
-QUICK = Effort(
-    fan_out=96,
-    profile_tags=16,
-    seeds=64,
-    votes=1800,
-    candidates=144,
-    diffuses=0,
-    halvings=1,
-    cuts=1,
-    examples=16_000,
-    epochs=8,
-    networks=1,
-)
+def effort_for(corpus: CompactCorpus, setting: float = 1) -> Effort:
+    """`setting` multiplies the level that the corpus's size would give."""
+    libraries = np.diff(corpus.timeline)
+    lists = corpus.users + np.count_nonzero(corpus.groups.sizes() >= SMALLEST_TARGET)
+    work = max(1, lists + len(corpus.post_doc) / POSTS_PER_LIST)
+    effort = at_level(setting * min(1, max(LOWEST_LEVEL, sqrt(FULL_EFFORT_LISTS / work))))
 
-SMALL_CORPUS_ROWS = 400_000
-MEDIUM_CORPUS_ROWS = 1_000_000
+    # A user gives a split one example at most, so few users need many splits.
+    targets = max(1, np.count_nonzero(libraries >= SMALLEST_TARGET))
+    halvings = min(ceil(effort.examples / targets), ceil(MOST_HALVINGS * min(1, setting)))
+    cuts = ceil(halvings / 3) if corpus.post_time.any() else 0
+
+    walked = (lists + effort.examples) * (corpus.size() + corpus.docs + corpus.tags)
+    enough = np.count_nonzero(libraries >= POSTS_PER_LIST) / FEWEST_LIBRARIES - 1
+    affordable = 1.1 * (1 - lists / (MOST_FACTORED_LISTS * setting))
+    factors = max(0, min(1, 2 * enough, affordable)) * min(2, sqrt(setting))
+    dimensions = 8 * round(12 * factors)
+    return effort._replace(
+        diffuses=int(walked <= WALKED_ENTRIES * setting),
+        core=500 * dimensions,
+        dimensions=dimensions,
+        halvings=halvings,
+        cuts=cuts,
+    )
 
 
-def effort_for(corpus: CompactCorpus) -> Effort:
-    if corpus.size() <= SMALL_CORPUS_ROWS:
-        return THOROUGH
-    return MODERATE if corpus.size() <= MEDIUM_CORPUS_ROWS else QUICK
+def at_level(level: float) -> Effort:
+    """The caps on a list, without the steps that only some corpora can afford."""
+    root = sqrt(level)
+    return Effort(
+        fan_out=ceil(400 * root),
+        profile_tags=ceil(40 * root),
+        seeds=ceil(200 * root),
+        votes=ceil(9000 * level),
+        candidates=max(40, ceil(288 * root)),
+        diffuses=0,
+        core=0,
+        dimensions=0,
+        halvings=MOST_HALVINGS,
+        cuts=MOST_HALVINGS // 3,
+        examples=min(40_000, ceil(20_000 * sqrt(root))),
+        epochs=4,
+        networks=min(8, max(1, round(2 * level))),
+    )

@@ -10,9 +10,12 @@ from tagnet_spark.methods.ranker.kernels.index import (
     GROUPS,
     HOLDERS,
     LAST_ERA,
+    SURGE,
     TAG_NORM,
+    TREND,
     Index,
 )
+from tagnet_spark.methods.ranker.kernels.neighbours import fading
 from tagnet_spark.methods.ranker.kernels.signals import FINDING, Signal
 from tagnet_spark.methods.ranker.kernels.workspace import (
     CONTAINED,
@@ -21,6 +24,7 @@ from tagnet_spark.methods.ranker.kernels.workspace import (
     IN_STEP,
     ODDS,
     OWNERS,
+    RECENT,
     RELATED,
     SEASON_BITS,
     WALK,
@@ -29,6 +33,8 @@ from tagnet_spark.methods.ranker.kernels.workspace import (
     Search,
     Workspace,
 )
+
+POST_ERAS = 128
 
 
 @step
@@ -62,11 +68,16 @@ def add_votes(library: Search, search: Search, doc: int, out: Float32s) -> None:
 
 
 @step
-def add_facts(facts: Float32s, calendar: Calendar, out: Float32s) -> None:
+def add_facts(facts: Float32s, present: int, calendar: Calendar, out: Float32s) -> None:
     out[Signal.POPULARITY_HOLDERS] = facts[HOLDERS]
     out[Signal.POPULARITY_GROUPS] = facts[GROUPS]
     out[Signal.POPULARITY_AGREEMENT] = facts[TAG_NORM]
     first, last = int(facts[FIRST_ERA]), int(facts[LAST_ERA])
+    out[Signal.RECENT_SURGE], out[Signal.RECENT_TREND] = facts[SURGE], facts[TREND]
+    out[Signal.RECENT_AGE], out[Signal.RECENT_IDLE] = (
+        max(0, present - first),
+        max(0, present - last),
+    )
     out[Signal.DATE_FIRST_SAVED] = calendar.by_era[first]
     out[Signal.DATE_ALREADY_KNOWN] = calendar.later[first >> SEASON_BITS]
     out[Signal.DATE_NEWER] = max(0, first - calendar.span[1])
@@ -84,6 +95,7 @@ def add_holders(index: Index, work: Workspace, search: Search, doc: int, out: Fl
     walk = odds = both = best = in_step = f32(0)
     overall_squares = overall_best = overall_walk = contained = f32(0)
     seasons = eras = best_era = similar_eras = f32(0)
+    lately = newest = overall_lately = overall_newest = f32(0)
     start, end = holders.indptr[doc], holders.indptr[doc + 1]
     for at in range(start, end):
         row, overall_row = near.row_of[holders.user[at]], overall.row_of[holders.user[at]]
@@ -102,6 +114,11 @@ def add_holders(index: Index, work: Workspace, search: Search, doc: int, out: Fl
         eras += era
         best_era = max(best_era, era)
         similar_eras += era * cosine
+        fresh = fading(index.present - holders.era[at], POST_ERAS)
+        lately += fresh * near.sums[row, WALK]
+        newest += fresh * near.sums[row, RECENT]
+        overall_lately += fresh * overall.sums[overall_row, WALK]
+        overall_newest += fresh * overall.sums[overall_row, RECENT]
 
     # The holders may be a sample.
     mean = f32(1) / f32(max(1, end - start))
@@ -119,6 +136,10 @@ def add_holders(index: Index, work: Workspace, search: Search, doc: int, out: Fl
     out[Signal.DATE_BEST_ERA] = best_era
     out[Signal.DATE_SIMILAR_USER] = similar_eras * scale
     out[Signal.DATE_USER_IN_STEP] = in_step * scale
+    out[Signal.RECENT_USER_WALK] = lately * scale
+    out[Signal.RECENT_USER_SEEDS] = newest * scale
+    out[Signal.RECENT_LIBRARY_WALK] = overall_lately * scale
+    out[Signal.RECENT_LIBRARY_SEEDS] = overall_newest * scale
 
 
 @step

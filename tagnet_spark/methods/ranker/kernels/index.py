@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from tagnet_spark.core.arrays import Codes, Integers, Longs, Mask, pack, spans
+from tagnet_spark.core.arrays import Codes, Floats, Integers, Longs, Mask, pack, spans
 from tagnet_spark.core.jit import entry
 from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels.corpus import (
@@ -27,13 +27,16 @@ from tagnet_spark.methods.ranker.kernels.corpus import (
 )
 from tagnet_spark.methods.ranker.kernels.diffusion import Graphs, graphs_of, no_graphs
 from tagnet_spark.methods.ranker.kernels.effort import Effort
+from tagnet_spark.methods.ranker.kernels.factors import Factors, fit_factors
 
 ERAS = 2048
 """History is cut into this many eras, each with the same number of posts."""
 ERA_SAMPLE = 1 << 23
 
-HOLDERS, GROUPS, TAG_NORM, FIRST_ERA, LAST_ERA = range(5)
+HOLDERS, GROUPS, TAG_NORM, FIRST_ERA, LAST_ERA, SURGE, TREND = range(7)
 """The columns of `Index.doc_facts`."""
+HALF_LIVES = {SURGE: 24, TREND: 200}
+"""These count a document's holders, each halved for every so many eras since their post."""
 
 
 class Weighted(NamedTuple):
@@ -67,20 +70,25 @@ class Index(NamedTuple):
     tag_rarity: Float32s
     era_ends: Seconds
     """The last second of each era but the last."""
+    present: int
+    """The era of the latest posts, which is not the last if many of them share a time."""
     allowed: Mask
     """Whether a document may be suggested."""
     popular: Codes
-    """Allowed documents, most held first. They fill up a list that is short of candidates."""
+    """Allowed documents, by their `TREND`. They fill up a list that is short of candidates."""
     graphs: Graphs
+    factors: Factors
 
 
 class Summary(NamedTuple):
     effort: Effort
     tag_rarity: Float32s
     era_ends: Seconds
+    present: int
     allowed: Mask
     popular: Codes
     graphs: Graphs
+    factors: Factors
 
 
 class Postings(NamedTuple):
@@ -102,23 +110,29 @@ def narrowed(index: Index, docs: Codes) -> Index:
     """The index with no document allowed but those of `docs` that were."""
     docs, allowed = docs[index.allowed[docs]], np.zeros_like(index.allowed)
     allowed[docs] = True
-    popular = docs[np.argsort(-index.doc_facts[docs, HOLDERS], kind="stable")]
+    popular = docs[np.argsort(-index.doc_facts[docs, TREND], kind="stable")]
     return index._replace(allowed=allowed, popular=popular)
 
 
 def summarise(corpus: CompactCorpus, effort: Effort, allowed: Mask | None = None) -> Summary:
     """Without `allowed`, any document may be suggested, but only those held count as popular."""
-    held = _counts(corpus.post_doc, slice(0, corpus.docs))
+    era_ends, held = _era_ends(corpus), np.zeros(corpus.docs)
+    fading = _fading(era_ends, HALF_LIVES[TREND])
+    for start in range(0, len(corpus.post_doc), ERA_SAMPLE):
+        posts = slice(start, start + ERA_SAMPLE)
+        eras = np.searchsorted(era_ends, corpus.post_time[posts])
+        np.add.at(held, corpus.post_doc[posts], fading[eras])
     offered = np.flatnonzero(held if allowed is None else allowed).astype(np.int32)
     popular = offered[np.argsort(-held[offered], kind="stable")]
     allowed = np.ones(corpus.docs, dtype=np.bool_) if allowed is None else allowed
     graphs = graphs_of(corpus) if effort.diffuses else no_graphs()
-    return Summary(effort, _tag_rarity(corpus), _era_ends(corpus), allowed, popular, graphs)
+    times, factors = (era_ends, _present(era_ends)), fit_factors(corpus, effort)
+    return Summary(effort, _tag_rarity(corpus), *times, allowed, popular, graphs, factors)
 
 
 def postings(corpus: CompactCorpus, effort: Effort, band: Band) -> Postings:
     docs, tags = band.of(corpus.docs), band.of(corpus.tags)
-    facts = np.zeros((docs.stop - docs.start, 5), dtype=np.float32)
+    facts = np.zeros((docs.stop - docs.start, 7), dtype=np.float32)
     holders = _holders(corpus, docs, effort.fan_out, facts)
 
     groups, _ = _invert(corpus.groups, docs)
@@ -152,15 +166,28 @@ def _era_ends(corpus: CompactCorpus) -> Seconds:
     return dated[np.arange(1, ERAS) * len(dated) // ERAS] if len(dated) else dated
 
 
+def _present(era_ends: Seconds) -> int:
+    return int(np.searchsorted(era_ends, era_ends[-1])) if len(era_ends) else 0
+
+
+def _fading(era_ends: Seconds, half_life: int) -> Floats:
+    """What a post of each era still counts for."""
+    return np.exp2((np.arange(ERAS) - _present(era_ends)).clip(max=0) / half_life)
+
+
 def _holders(corpus: CompactCorpus, docs: slice, limit: int, facts: Float32s) -> Holders:
     """Also fills in what the holders say of each document."""
     users, posts = _invert(corpus.libraries(), docs)
-    eras = np.searchsorted(_era_ends(corpus), corpus.post_time[posts]).astype(np.int16)
+    era_ends = _era_ends(corpus)
+    eras = np.searchsorted(era_ends, corpus.post_time[posts]).astype(np.int16)
     facts[:, HOLDERS] = users.sizes()
     held = np.flatnonzero(users.sizes())
     facts[:, FIRST_ERA] = ERAS - 1
     facts[held, FIRST_ERA] = np.minimum.reduceat(eras, users.indptr[held])
     facts[held, LAST_ERA] = np.maximum.reduceat(eras, users.indptr[held])
+    for column, half_life in HALF_LIVES.items():
+        faded = _fading(era_ends, half_life)[eras]
+        facts[held, column] = np.add.reduceat(faded, users.indptr[held])
     indptr, kept = _lowest(users.indptr, corpus.user_hash[users.items], limit)
     return Holders(indptr, users.items[kept], posts[kept], eras[kept])
 

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy import float32 as f32
 
+from tagnet_spark.core.arrays import Codes
 from tagnet_spark.core.jit import prefetch, step
 from tagnet_spark.methods.ranker.kernels.accumulator import Accumulator, clear, enter, prefetch_rows
 from tagnet_spark.methods.ranker.kernels.index import GROUPS, HOLDERS, Index
@@ -13,9 +14,8 @@ from tagnet_spark.methods.ranker.kernels.workspace import (
     IN_STEP,
     ODDS,
     OWNERS,
-    RARITY,
+    RECENT,
     RELATED,
-    SEED,
     SHARED,
     TOTAL,
     WALK,
@@ -24,17 +24,42 @@ from tagnet_spark.methods.ranker.kernels.workspace import (
     Workspace,
 )
 
+SEED_ERAS = 32
+
 
 @step
-def find_groups(index: Index, query: Query, groups: Accumulator) -> None:
+def newest_era(work: Workspace, seeds: Codes) -> int:
+    newest = 0
+    for seed in seeds:
+        if work.post_of[seed]:
+            newest = max(newest, work.era_of[seed])
+    return newest
+
+
+@step
+def recency(work: Workspace, query: Query, seed: int) -> f32:
+    """1 for the query's newest seed and for one that the owner has not saved, and else less."""
+    return fading(query.newest - work.era_of[seed], SEED_ERAS) if work.post_of[seed] else f32(1)
+
+
+@step
+def fading(eras: int, quartered: int) -> f32:
+    """1 for no eras, and a quarter for `quartered` of them."""
+    root = f32(quartered) / f32(quartered + max(0, eras))
+    return root * root
+
+
+@step
+def find_groups(index: Index, work: Workspace, query: Query, groups: Accumulator) -> None:
     """The tag's name counts as one more item of its groups."""
     clear(groups)
     indptr, items = index.doc_groups
-    for position, seed in enumerate(query.seeds):
+    for seed in query.seeds:
         rarity = f32(1) / np.sqrt(index.doc_facts[seed, GROUPS] + f32(1))
+        recent = rarity * recency(work, query, seed)
         prefetch_rows(groups, items[indptr[seed] : indptr[seed + 1]])
         for group in items[indptr[seed] : indptr[seed + 1]]:
-            _share(groups, group, rarity, position)
+            _share(groups, group, rarity, recent)
     if query.tag >= 0:
         indptr, items = index.tag_groups
         namesakes = items[indptr[query.tag] : indptr[query.tag + 1]]
@@ -48,12 +73,13 @@ def find_groups(index: Index, query: Query, groups: Accumulator) -> None:
 def find_users(index: Index, work: Workspace, query: Query, users: Accumulator) -> None:
     clear(users)
     holders, sums = index.holders, users.sums
-    for position, seed in enumerate(query.seeds):
+    for seed in query.seeds:
         rarity = f32(1) / np.sqrt(index.doc_facts[seed, HOLDERS])
+        recent = rarity * recency(work, query, seed)
         era, dated = work.era_of[seed], f32(work.post_of[seed] > 0)
         for at in range(holders.indptr[seed], holders.indptr[seed + 1]):
             if holders.user[at] != query.owner:
-                row = _share(users, holders.user[at], rarity, position)
+                row = _share(users, holders.user[at], rarity, recent)
                 sums[row, IN_STEP] += dated * rarity / f32(1 + abs(holders.era[at] - era))
 
     timeline, overall = index.corpus.timeline, work.library.users
@@ -63,6 +89,7 @@ def find_users(index: Index, work: Workspace, query: Query, users: Accumulator) 
         known = max(shared, overall.sums[overall.row_of[user], SHARED])
         scale = f32(1) / np.sqrt(size)
         sums[row, WALK] *= scale
+        sums[row, RECENT] *= scale
         sums[row, IN_STEP] *= scale
         sums[row, COSINE] = shared * scale / np.sqrt(f32(len(query.seeds)))
         sums[row, ODDS] = shared * shared / ((known + f32(1)) * (size - known + f32(3)))
@@ -106,11 +133,10 @@ def profile_length(tags: Accumulator) -> f32:
 
 
 @step
-def _share(accumulator: Accumulator, key: int, rarity: f32, position: int) -> int:
+def _share(accumulator: Accumulator, key: int, rarity: f32, recent: f32) -> int:
     """Count one more seed that a neighbour has."""
     row: int = enter(accumulator, key)
     accumulator.sums[row, SHARED] += f32(1)
     accumulator.sums[row, WALK] += rarity
-    if rarity > accumulator.sums[row, RARITY]:
-        accumulator.sums[row, RARITY], accumulator.sums[row, SEED] = rarity, position
+    accumulator.sums[row, RECENT] += recent
     return row

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tagnet_spark.core.arrays import Codes, Floats, Longs
+from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels.candidates import NONE
-from tagnet_spark.methods.ranker.kernels.corpus import Float32s
+from tagnet_spark.methods.ranker.kernels.corpus import Float32s, offsets
 from tagnet_spark.methods.ranker.kernels.index import Index
 from tagnet_spark.methods.ranker.kernels.network import Network, one_thread
 from tagnet_spark.methods.ranker.kernels.queries import Queries
+from tagnet_spark.methods.ranker.kernels.reasons import explain
 from tagnet_spark.methods.ranker.kernels.shortlist import Shortlists, shortlist
 from tagnet_spark.methods.ranker.kernels.signals import Signal
 from tagnet_spark.methods.ranker.kernels.sources import Source
@@ -34,7 +36,9 @@ class Suggestions(NamedTuple):
     docs: Codes
     scores: Float32s
     """A document's share of the odds among its list's candidates."""
-    reasons: Codes
+    closest: Codes
+    savers: Codes
+    """These two are the `Reasons`."""
 
 
 def rank(
@@ -48,14 +52,15 @@ def rank(
         found = shortlist(ranker.indexed, work, batch, top, sources)
         with one_thread():
             odds = _odds(ranker.networks, found)
-        parts.append(_best(found, odds, top))
+        lists, scores = _best(found, odds, top)
+        parts.append((lists.sizes(), lists.items, scores, *explain(ranker.indexed, batch, lists)))
     return Suggestions(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def unexplained(docs: Codes, scores: Floats) -> Suggestions:
     """One list that was not made by `rank`."""
-    reasons = np.full((len(docs), 3), NONE, dtype=np.int32)
-    return Suggestions(np.array([len(docs)]), docs, scores.astype(np.float32), reasons)
+    reasons = np.full_like(docs, NONE), np.zeros_like(docs)
+    return Suggestions(np.array([len(docs)]), docs, scores.astype(np.float32), *reasons)
 
 
 def _odds(networks: tuple[Network, ...], found: Shortlists) -> Float32s:
@@ -76,7 +81,7 @@ def _odds(networks: tuple[Network, ...], found: Shortlists) -> Float32s:
     return odds
 
 
-def _best(found: Shortlists, odds: Float32s, top: int) -> Suggestions:
+def _best(found: Shortlists, odds: Float32s, top: int) -> tuple[Sets, Float32s]:
     """The scored candidates by score, and then the others as they were, with dwindling scores."""
     docs, scored = found.docs, odds.shape[1]
     shares = np.where(docs[:, :scored] == NONE, 0, odds / odds.sum(axis=1, keepdims=True))
@@ -88,8 +93,6 @@ def _best(found: Shortlists, odds: Float32s, top: int) -> Suggestions:
         rest = np.arange(scored, top)
         order = np.hstack([order, np.tile(rest, (len(docs), 1))])
         scores = np.hstack([scores, scores[:, -1:] / (rest - scored + 2).astype(np.float32)])
-    places = order + np.arange(len(docs))[:, None] * docs.shape[1]
-    filled = docs.take(places) != NONE
-    places = places[filled]
-    reasons = found.reasons.reshape(-1, 3).take(places, axis=0)
-    return Suggestions(filled.sum(axis=1), docs.take(places), scores[filled], reasons)
+    docs = docs.take(order + np.arange(len(docs))[:, None] * docs.shape[1])
+    filled = docs != NONE
+    return Sets(offsets(filled.sum(axis=1)), docs[filled]), scores[filled]

@@ -1,6 +1,6 @@
-"""Each query's best candidates, with their signals and reasons."""
+"""Each query's best candidates, with their signals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +9,18 @@ from tagnet_spark.core.arrays import Codes
 from tagnet_spark.core.jit import entry, step
 from tagnet_spark.corpus.rows import UNTAGGED
 from tagnet_spark.corpus.sets import Sets
-from tagnet_spark.methods.ranker.kernels import candidates, context, evidence, neighbours
+from tagnet_spark.methods.ranker.kernels import (
+    candidates,
+    context,
+    diffusion,
+    evidence,
+    factors,
+    neighbours,
+)
 from tagnet_spark.methods.ranker.kernels.accumulator import BARRED, clear, enter
 from tagnet_spark.methods.ranker.kernels.candidates import NONE, stride
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s
-from tagnet_spark.methods.ranker.kernels.diffusion import diffuse
+from tagnet_spark.methods.ranker.kernels.effort import Effort
 from tagnet_spark.methods.ranker.kernels.index import HOLDERS, Index
 from tagnet_spark.methods.ranker.kernels.queries import Queries
 from tagnet_spark.methods.ranker.kernels.signals import FINDING, SIGNALS, Signal
@@ -31,8 +38,6 @@ class Shortlists(NamedTuple):
 
     docs: Codes
     """`NONE` once the corpus has nothing more that the owner lacks."""
-    reasons: Codes
-    """The seed, user and tag that led to each; all `NONE` for one that is merely popular."""
     signals: Float32s
     """For the first `Effort.candidates` of them."""
 
@@ -42,10 +47,10 @@ def shortlist(
 ) -> Shortlists:
     """A longer shortlist starts with the shorter one."""
     count, scored = len(queries.owner), index.effort.candidates
+    sources = [*_own_sources(index), *sources]
     length, width = max(length, scored), SIGNALS + sum(source.signals for source in sources)
     found = Shortlists(
         np.full((count, length), NONE, dtype=np.int32),
-        np.full((count, length, 3), NONE, dtype=np.int32),
         np.zeros((count, scored, width), dtype=np.float32),
     )
     proposed = np.full((count, len(sources), scored), NONE, dtype=np.int32)
@@ -56,14 +61,24 @@ def shortlist(
     _shortlist(index, work, queries, proposed, found, leaders)
 
     docs, column = found.docs[:, :scored], SIGNALS
-    if index.effort.diffuses:
-        diffuse(index.graphs, index.corpus, queries, docs, found.signals)
     for source in sources:
         found.signals[..., column : column + source.signals] = source.describe(
             queries, docs, leaders
         )
         column += source.signals
     return found
+
+
+def signal_count(effort: Effort) -> int:
+    """How many signals a network gets, besides those of the caller's sources."""
+    return SIGNALS + diffusion.SIGNALS * effort.diffuses + len(factors.SIGNALS) * (effort.core > 0)
+
+
+def _own_sources(index: Index) -> Iterator[Source]:
+    if index.effort.diffuses:
+        yield diffusion.DiffusionSource(index.graphs, index.corpus)
+    if index.effort.core:
+        yield factors.FactorSource(index.factors, index.allowed)
 
 
 @entry
@@ -87,9 +102,18 @@ def _shortlist(
             seeds = library[:: stride(len(library), LIBRARY_SEEDS * effort.seeds)]
             votes = LIBRARY_VOTES * effort.votes
             overall = Query(
-                owner, anonymous, np.int64(UNTAGGED), seeds, len(library), votes, 0, libraries
+                owner,
+                anonymous,
+                np.int64(UNTAGGED),
+                seeds,
+                neighbours.newest_era(work, seeds),
+                len(library),
+                votes,
+                0,
+                libraries,
             )
             _search(index, work, work.library, overall)
+            candidates.from_trends(index.popular[: effort.candidates], work.library)
             candidates.blend(work.library)
 
         _bar_unsaved(work, docs, BARRED)
@@ -103,6 +127,7 @@ def _shortlist(
                 anonymous,
                 tag,
                 seeds,
+                neighbours.newest_era(work, seeds),
                 len(library),
                 effort.votes,
                 effort.candidates,
@@ -111,11 +136,14 @@ def _shortlist(
             _search(index, work, search, query)
         candidates.from_sources(proposed[number], search)
         candidates.blend(search)
-        _list(index, work, search, found.docs[number], found.reasons[number])
+        _list(index, work, search, found.docs[number])
         _list_leaders(index, search, leaders[number])
         context.fill_calendar(index, work, query)
         context.fill_context(index, work, search, query)
         work.context[Signal.QUERY_SIZE], work.context[Signal.QUERY_ANONYMOUS] = len(docs), anonymous
+        if len(library) and not anonymous:
+            work.context[Signal.QUERY_OWNER_AGE] = max(0, index.present - work.era_of[library[0]])
+            work.context[Signal.QUERY_OWNER_IDLE] = max(0, index.present - work.era_of[library[-1]])
         _describe(index, work, search, query, found.docs[number], found.signals[number])
 
         _bar_unsaved(work, docs, 0)
@@ -187,28 +215,26 @@ def _copy_of_library(work: Workspace) -> Search:
     rows = found.docs.last[0] + 1
     for row in range(1, rows):
         enter(own.docs, found.docs.keys[row])
-        for part in range(3):
-            own.reasons[row, part] = found.reasons[row, part]
     for signal in range(FINDING):
         for row in range(rows):
             own.docs.sums[row, signal] = found.docs.sums[row, signal]
-    return Search(found.groups, found.users, found.tags, own.docs, own.reasons, own.sorted)
+    return Search(found.groups, found.users, found.tags, own.docs, own.sorted)
 
 
 @step
 def _search(index: Index, work: Workspace, search: Search, query: Query) -> None:
-    neighbours.find_groups(index, query, search.groups)
+    neighbours.find_groups(index, work, query, search.groups)
     neighbours.find_users(index, work, query, search.users)
     neighbours.find_tags(index, work.library.tags, query, search)
     candidates.from_groups(index, work.library, query, search)
     candidates.from_users(index, query, search)
-    candidates.from_sessions(index, query, search)
+    candidates.from_sessions(index, work, query, search)
     candidates.from_library(work.library, query.borrowed, search)
     candidates.from_tags(index, query, search)
 
 
 @step
-def _list(index: Index, work: Workspace, search: Search, docs: Codes, reasons: Codes) -> None:
+def _list(index: Index, work: Workspace, search: Search, docs: Codes) -> None:
     """The candidates and, if those are too few, the most popular of the other documents."""
     size = 0
     for row in search.sorted.rows[: search.docs.last[0]]:
@@ -217,8 +243,6 @@ def _list(index: Index, work: Workspace, search: Search, docs: Codes, reasons: C
         doc = search.docs.keys[row]
         if index.allowed[doc] and not work.barred[doc]:
             docs[size] = doc
-            for part in range(3):
-                reasons[size, part] = search.reasons[row, part]
             size += 1
     for doc in index.popular:
         if size == len(docs):
@@ -251,6 +275,6 @@ def _describe(
         for signal in range(SIGNALS):
             out[signal] = work.context[signal]
         evidence.add_votes(work.library, search, doc, out)
-        evidence.add_facts(index.doc_facts[doc], work.calendar, out)
+        evidence.add_facts(index.doc_facts[doc], index.present, work.calendar, out)
         evidence.add_holders(index, work, search, doc, out)
         evidence.add_profile(index, work.library, search, query, doc, out)

@@ -12,6 +12,7 @@ import numpy as np
 class Signal(IntEnum):
     # Summed over the groups that hold the candidate, and share a seed or the query's tag.
     GROUP_WALK = 0  # the chance of walking there from a seed or the tag, as in RP3beta
+    GROUP_RECENT_WALK = auto()
     GROUP_SHARE = auto()  # high if the owner files their part of that group under the query
     GROUP_ODDS = auto()  # the same, and the owner has most of the group already
     GROUP_OF_SIMILAR_USER = auto()
@@ -27,7 +28,9 @@ class Signal(IntEnum):
     SESSION_NEAR_IN_ORDER = auto()
     SESSION_NEAR_IN_TIME = auto()
     SESSION_OF_SIMILAR_USER = auto()
+    SESSION_NEXT = auto()
     USER_NEAREST = auto()
+    TRENDING = auto()
     PROPOSED = auto()  # by the sources, and the higher the earlier
     # The candidate's standing in the owner's overall list.
     LIBRARY_BLEND = auto()
@@ -63,10 +66,15 @@ class Signal(IntEnum):
     DATE_ALREADY_KNOWN = auto()
     DATE_NEWER = auto()
     DATE_OLDER = auto()
-    # Longer walks, which may also pass through the owner's other groups.
-    DIFFUSION_GROUPS = auto()
-    DIFFUSION_TAGS = auto()
-    DIFFUSION_LIBRARY = auto()
+    # What is being saved now, and what goes with the newest seeds.
+    RECENT_SURGE = auto()
+    RECENT_TREND = auto()
+    RECENT_AGE = auto()
+    RECENT_IDLE = auto()
+    RECENT_USER_WALK = auto()
+    RECENT_USER_SEEDS = auto()
+    RECENT_LIBRARY_WALK = auto()
+    RECENT_LIBRARY_SEEDS = auto()
     POPULARITY_HOLDERS = auto()
     POPULARITY_GROUPS = auto()
     POPULARITY_AGREEMENT = auto()
@@ -84,6 +92,8 @@ class Signal(IntEnum):
     QUERY_COHERENCE = auto()
     QUERY_SPAN = auto()
     QUERY_AGE = auto()
+    QUERY_OWNER_IDLE = auto()
+    QUERY_OWNER_AGE = auto()
     QUERY_FIRST_TO_SAVE = auto()
     QUERY_LAG = auto()
 
@@ -103,7 +113,9 @@ _BLEND = {
     Signal.SESSION_NEAR_IN_ORDER: 0.3,
     Signal.SESSION_OF_SIMILAR_USER: 0.3,
     Signal.USER_NEAREST: 0.4,
-    Signal.PROPOSED: 0.6,
+    Signal.GROUP_RECENT_WALK: 0.2,
+    Signal.TRENDING: 0.15,
+    Signal.PROPOSED: 0.8,
     Signal.LIBRARY_BLEND: 0.4,
 }
 BLEND_WEIGHTS = np.array([_BLEND.get(signal, 0) for signal in Signal][:FINDING], dtype=np.float32)

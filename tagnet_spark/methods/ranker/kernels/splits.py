@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tagnet_spark.core.arrays import Longs, Mask, distinct, find, pack, run_bounds, spans, unpack
+from tagnet_spark.corpus.rows import UNTAGGED
 from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels.corpus import (
     NEVER,
@@ -18,14 +19,21 @@ from tagnet_spark.methods.ranker.kernels.corpus import (
     owners,
     without,
 )
-from tagnet_spark.methods.ranker.kernels.effort import Effort
-from tagnet_spark.methods.ranker.kernels.queries import group_keys, library_keys, queries_for
+from tagnet_spark.methods.ranker.kernels.effort import SMALLEST_TARGET, Effort
+from tagnet_spark.methods.ranker.kernels.queries import (
+    NOTHING_PERSONAL,
+    Personal,
+    group_keys,
+    library_keys,
+    queries_for,
+)
 
-SMALLEST_TARGET = 3
 FULL_TARGET = 8
-"""A group is drawn as a target in proportion to its size, up to this size."""
+"""A group is drawn as a target in proportion to the square of its size, up to this size."""
 LIBRARY_SHARE, UNTAGGED_LIBRARY_SHARE = 0.15, 0.5
 """The chance that a user's target is their library, if they have groups and if they have none."""
+HIDDEN_OF_LIBRARY = 0.2, 0.5
+"""The range of the share that is hidden. Of a group, it is always half."""
 REUSES = 8
 """A target that is split more often than this is learnt by heart."""
 ANONYMOUS_SHARE = 0.05
@@ -39,7 +47,7 @@ HORIZON = 0.1
 EARLIEST_CUT = 0.4
 GROUPS_AFTER_CUT = 8
 """The most groups of one user that are targets of one cut."""
-FUTURE_SHARE = 0.25
+FUTURE_SHARE = 0.4
 """The share of the examples that may come from cuts."""
 
 
@@ -52,6 +60,8 @@ class Split(NamedTuple):
     """The targets, as ascending (user, tag)."""
     answers: Sets
     anonymous: Mask
+    first_posts: Personal = NOTHING_PERSONAL
+    """Those of the newcomers after a cut, which inform their owners' lists alone."""
 
 
 def split_count(effort: Effort) -> int:
@@ -97,7 +107,9 @@ def _halve(corpus: CompactCorpus, keys: Longs, rng: np.random.Generator) -> Spli
     target, posts = _posts(corpus, keys)
     sizes = np.bincount(target, minlength=len(keys))
     firsts = offsets(sizes)[:-1]
-    chosen = np.lexsort((rng.random(len(posts)), target))[spans(firsts, firsts + sizes // 2)]
+    shares = np.where(unpack(keys)[1] == UNTAGGED, rng.uniform(*HIDDEN_OF_LIBRARY, len(keys)), 0.5)
+    counts = (sizes * shares).astype(np.int64).clip(min=1)
+    chosen = np.lexsort((rng.random(len(posts)), target))[spans(firsts, firsts + counts)]
     anonymous = rng.random(len(keys)) < ANONYMOUS_SHARE
     hidden = distinct(np.append(posts[chosen], _unsave(corpus, posts[chosen], rng)))
     lost = find(hidden, posts) >= 0
@@ -124,22 +136,27 @@ def _cut(corpus: CompactCorpus, share: float, most: int, rng: np.random.Generato
     soon = (times >= start) & (times <= end)
     active = np.zeros(len(corpus.timeline) - 1, dtype=np.bool_)
     active[np.searchsorted(corpus.timeline, np.flatnonzero(soon), side="right") - 1] = True
-    active &= times[corpus.timeline[:-1].clip(max=len(times) - 1)] < start
     keys = np.sort(np.append(group_keys(corpus, SMALLEST_TARGET), library_keys(corpus, 2)))
     keys = keys[find(_sample(np.flatnonzero(active), most, rng), keys >> 32) >= 0]
 
     target, posts = _posts(corpus, keys)
     before = np.bincount(target[times[posts] < start], minlength=len(keys))
-    target, posts = target[soon[posts]], posts[soon[posts]]
-    answers = _answers(corpus, target, posts, len(keys))
     user, tag = unpack(keys)
-    grown = np.flatnonzero((answers.sizes() > 0) & (before >= np.where(tag < 0, 1, 2)))
+    first = corpus.timeline[user]
+    later = soon[posts] & (posts != first[target])
+    target, posts = target[later], posts[later]
+    answers = _answers(corpus, target, posts, len(keys))
+    grown = np.flatnonzero((answers.sizes() > 0) & ((tag == UNTAGGED) | (before > 1)))
     grown = grown[np.lexsort((rng.random(len(grown)), tag[grown] >= 0, user[grown]))]
     bounds = run_bounds(user[grown])
     ends = np.minimum(bounds[1:], bounds[:-1] + 1 + GROUPS_AFTER_CUT)
     grown = _sample(np.sort(grown[spans(bounds[:-1], ends)]), most, rng)
     nobody = np.zeros(len(grown), dtype=np.bool_)
-    return Split(np.zeros(0, np.int64), int(start), keys[grown], answers.take(grown), nobody)
+    new = grown[before[grown] == 0]
+    posted = corpus.post_doc[first[new]], times[first[new]]
+    first_posts = Personal(keys[new], *posted, NOTHING_PERSONAL.excluded)
+    hidden = np.zeros(0, np.int64)
+    return Split(hidden, int(start), keys[grown], answers.take(grown), nobody, first_posts)
 
 
 def _posts(corpus: CompactCorpus, keys: Longs) -> tuple[Longs, Longs]:

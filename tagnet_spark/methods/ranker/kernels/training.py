@@ -106,7 +106,7 @@ def _lists(parts: Iterable[Examples], held_back: bool) -> Examples:
 def _label(
     index: Index, work: Workspace, split: Split, sources: Sequence[Source], batch: Longs
 ) -> Examples:
-    queries = queries_for(index.corpus, split.keys[batch])
+    queries = queries_for(index.corpus, split.keys[batch], split.first_posts)
     queries = queries._replace(anonymous=split.anonymous[batch])
     found, answers = shortlist(index, work, queries, sources=sources), split.answers.take(batch)
     asked = pack(np.arange(len(batch))[:, None], found.docs)

@@ -17,9 +17,8 @@ from tagnet_spark.methods.ranker.kernels.index import ERAS, Index
 from tagnet_spark.methods.ranker.kernels.queries import Libraries
 from tagnet_spark.methods.ranker.kernels.signals import FINDING, SIGNALS
 
-SHARED, WALK, RARITY, SEED, IN_STEP, COSINE, ODDS, CONTAINED = range(8)
-"""The columns for neighbouring users; groups have the first four. `SEED` is the position of the
-rarest shared seed."""
+SHARED, WALK, RECENT, IN_STEP, COSINE, ODDS, CONTAINED = range(7)
+"""The columns for neighbouring users; groups have the first three."""
 
 TOTAL, RELATED, DISTINCTIVE, OWNERS = range(4)
 """The columns for tags."""
@@ -33,6 +32,8 @@ class Query(NamedTuple):
     anonymous: bool
     tag: np.int64
     seeds: Codes
+    newest: int
+    """The era of the newest seed."""
     library_size: int
     votes: int
     borrowed: int
@@ -47,8 +48,6 @@ class Search(NamedTuple):
     users: Accumulator
     tags: Accumulator
     docs: Accumulator
-    reasons: Codes
-    """For each row of `docs`, the seed, user and tag that led to it; -1 where none did."""
     sorted: SortBuffer
     """At the end of a search, the rows of `docs` by their blend."""
 
@@ -84,11 +83,10 @@ def new_workspace(index: Index) -> Workspace:
 
     def search() -> Search:
         return Search(
-            new_accumulator(groups, 4),
-            new_accumulator(users, 8),
+            new_accumulator(groups, 3),
+            new_accumulator(users, 7),
             new_accumulator(tags, 4),
             new_accumulator(docs, FINDING),
-            np.zeros((docs + 1, 3), dtype=np.int32),
             new_sort_buffer(max(groups, users, tags, docs)),
         )
 
