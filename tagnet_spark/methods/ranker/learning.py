@@ -59,7 +59,9 @@ def indexed(corpus: Shared, effort: Effort) -> Shared:
     return corpus.adding(corpus.map(parts))
 
 
-def index_and_examples(corpus: Shared, text: Shared, effort: Effort, rows: int) -> tuple[Shared, Blocks[_Batch]]:
+def index_and_examples(
+    corpus: Shared, text: Shared, effort: Effort, rows: int
+) -> tuple[Shared, Blocks[_Batch]]:
     """Each split needs its own index. One task builds a small one, and all share a large one."""
     numbers = range(split_count(effort))
 
@@ -134,6 +136,8 @@ def _split_examples(
 
 def _sources(arrays: Arrays, index: Index) -> list[TextSource]:
     return text_sources(unflatten(tuple[TextIndex, ...], arrays, TEXT), index)
+
+
 def _index_part(arrays: Arrays, effort: Effort, band: Band | None) -> Iterator[Piece]:
     """A band's postings or, for none, the summary."""
     if band is None:
