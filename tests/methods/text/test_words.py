@@ -1,5 +1,7 @@
 """Terms, and cosines against scikit-learn's dense arithmetic."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from sklearn.preprocessing import MultiLabelBinarizer, normalize
@@ -39,7 +41,7 @@ def random_texts(rng, count):
 def dense(texts):
     """Unit TF-IDF rows, from the definition in docs/text.md."""
     split = [text.split() for text in texts]
-    bags = [{*own, *map(" ".join, zip(own, own[1:], strict=False))} for own in split]
+    bags = [{*own, *map(" ".join, pairwise(own))} for own in split]
     table = (binary := MultiLabelBinarizer()).fit_transform(bags)
     counts, is_pair = table.sum(axis=0), np.array([" " in term for term in binary.classes_])
     weight = np.log((table.any(axis=1).sum() + 1) / counts) ** 1.5
@@ -91,7 +93,8 @@ def test_signals_and_searches_agree_with_the_dense_product(seed, monkeypatch):
     topics = topics_from(sets_of(seeds), words.numbered(terms_of([texts[at] for at in named])))
     matcher = WordMatcher(words, allowed, votes=10**5)
     docs = np.tile(np.append(np.arange(120), NONE).astype(np.int32), (4, 1))
-    signals, found = matcher.compare(topics, docs), matcher.search(topics, 120)
+    led = topics._replace(leaders=sets_of([np.array([8, 9])] * 4))
+    signals, found = matcher.compare(led, docs), matcher.search(topics, 120)
 
     assert not signals[:, -1].any()
     for own, name, actual, listed in zip(seeds, named, signals[:, :-1], found, strict=True):
@@ -100,6 +103,7 @@ def test_signals_and_searches_agree_with_the_dense_product(seed, monkeypatch):
             WordSignal.COSINE: rows @ centre,
             WordSignal.BEST_COSINE: cosines.max(axis=0, initial=0),
             WordSignal.SQUARED_COSINES: (cosines**2).sum(axis=0),
+            WordSignal.LEADERS_COSINE: rows @ normalize([rows[8] + rows[9]])[0],
             WordSignal.NAME_COSINE: rows @ rows[name],
         }
         for signal, values in expected.items():

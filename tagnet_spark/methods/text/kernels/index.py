@@ -13,8 +13,6 @@ from tagnet_spark.methods.ranker.kernels.corpus import CompactCorpus, Float32s, 
 from tagnet_spark.methods.ranker.kernels.index import Index
 from tagnet_spark.methods.ranker.kernels.queries import Queries
 from tagnet_spark.methods.text.kernels.topics import (
-    MOST_SEEDS,
-    SHARED_SIGNALS,
     Matcher,
     Topics,
     topics_from,
@@ -25,10 +23,12 @@ from tagnet_spark.methods.text.kernels.vectors import Vectors
 from tagnet_spark.methods.text.kernels.word_matcher import WordMatcher
 from tagnet_spark.methods.text.kernels.words import Words
 
+VOTES_PER_TERM, FEWEST_READ = 75, 6
+"""With less effort, a document counts by fewer of its terms."""
 TRIALS = 4000
 FEWEST_TRIALS = 400
 """Fewer cannot show that text is useless, so it gets the benefit of the doubt."""
-TRIAL_SEEDS = 8
+TRIAL_SEEDS, TRIAL_VOTES = 8, 10_000
 SIGNIFICANCE = 3
 """In standard deviations."""
 _KINDS: tuple[type[Matcher], ...] = (WordMatcher, VectorMatcher)
@@ -51,18 +51,15 @@ class TextSource(NamedTuple):
 
     @property
     def signals(self) -> int:
-        return self.matcher.signals + SHARED_SIGNALS
+        return self.matcher.signals
 
     def propose(self, queries: Queries, count: int) -> Codes:
         return self.matcher.search(self._topics(queries), count)
 
     def describe(self, queries: Queries, docs: Codes, leaders: Codes) -> Float32s:
-        """A few titles say little, so the text of what similar users saved is compared too."""
-        leaders = leaders[:, :MOST_SEEDS]
         listed = leaders != NONE
-        feedback = topics_from(Sets(offsets(listed.sum(axis=1)), leaders[listed]))
-        own, others = (self.matcher.compare(t, docs) for t in (self._topics(queries), feedback))
-        return np.concatenate([own, others[..., :SHARED_SIGNALS]], axis=2)
+        sets = Sets(offsets(listed.sum(axis=1)), leaders[listed])
+        return self.matcher.compare(self._topics(queries)._replace(leaders=sets), docs)
 
     def _topics(self, queries: Queries) -> Topics:
         return topics_of(queries, self.tag_terms, self.most_seeds)
@@ -70,13 +67,13 @@ class TextSource(NamedTuple):
 
 def text_index(words: Words, vectors: Sequence[Vectors], corpus: CompactCorpus) -> TextIndex:
     has_text = words.doc_scale > 0
-    matchers = _matchers(words, vectors, np.ones_like(has_text), votes=1)
+    matchers = _matchers(words, vectors, np.ones_like(has_text), TRIAL_VOTES)
     trusted = [has_text.any() and is_telling(each, corpus, has_text) for each in matchers]
     return TextIndex(words, tuple(vectors), np.array(trusted))
 
 
 def text_sources(texts: Sequence[TextIndex], index: Index) -> list[TextSource]:
-    allowed, votes = index.allowed, index.effort.votes // 2
+    allowed, votes = index.allowed, index.effort.votes // 4
     return [
         TextSource(matcher, text.words.tag_terms, 2 * index.effort.seeds)
         for text in texts
@@ -86,7 +83,7 @@ def text_sources(texts: Sequence[TextIndex], index: Index) -> list[TextSource]:
 
 def signal_count(trusted: Mask) -> int:
     """How many signals the sources of an index add."""
-    return sum(kind.signals + SHARED_SIGNALS for kind in compress(_KINDS, trusted))
+    return sum(kind.signals for kind in compress(_KINDS, trusted))
 
 
 def is_telling(matcher: Matcher, corpus: CompactCorpus, has_text: Mask) -> bool:
@@ -112,6 +109,6 @@ def is_telling(matcher: Matcher, corpus: CompactCorpus, has_text: Mask) -> bool:
 
 def _matchers(words: Words, vectors: Sequence[Vectors], allowed: Mask, votes: int) -> list[Matcher]:
     return [
-        WordMatcher(words, allowed, votes),
+        WordMatcher(words, allowed, votes, max(FEWEST_READ, votes // VOTES_PER_TERM)),
         *(VectorMatcher(each, allowed, votes) for each in vectors),
     ]

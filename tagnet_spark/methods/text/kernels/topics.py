@@ -10,14 +10,13 @@ from tagnet_spark.methods.ranker.kernels.corpus import Float32s, offsets, owners
 from tagnet_spark.methods.ranker.kernels.queries import Queries
 
 MOST_SEEDS = 512
-SHARED_SIGNALS = 3
-"""A matcher's signals start with the cosine with the sum of the seeds, the highest cosine with
-one seed, and the sum of the squared cosines."""
 
 
 class Topics(NamedTuple):
     seeds: Sets
     """Documents whose text describes each topic."""
+    leaders: Sets
+    """The ranker's best candidates so far. A few titles say little, so theirs count too."""
     names: Sets
     """The terms of its tag or phrase."""
     library: Codes
@@ -35,7 +34,7 @@ class Matcher(Protocol):
         """A row of the best allowed documents for each topic, padded with `NONE`."""
 
     def compare(self, topics: Topics, docs: Codes) -> Float32s:
-        """The signals of each topic's row of `docs`."""
+        """The signals of each topic's row of `docs`. The first is the cosine with the seeds."""
 
 
 def topics_of(queries: Queries, tag_terms: Sets, most_seeds: int) -> Topics:
@@ -50,15 +49,16 @@ def topics_of(queries: Queries, tag_terms: Sets, most_seeds: int) -> Topics:
     libraries = Sets(
         offsets(np.append(known.sizes(), given.sizes())), np.append(known.items, given.items)
     )
-    return Topics(
-        _even_sample(given, min(most_seeds, MOST_SEEDS)), names, library.astype(np.int32), libraries
-    )
+    topics = topics_from(_even_sample(given, min(most_seeds, MOST_SEEDS)), names)
+    return topics._replace(library=library.astype(np.int32), libraries=libraries)
 
 
 def topics_from(seeds: Sets, names: Sets | None = None) -> Topics:
     """Topics that have no owner."""
     nothing = Sets(np.zeros_like(seeds.indptr), seeds.items[:0])
-    return Topics(seeds, names or nothing, np.arange(len(seeds.sizes()), dtype=np.int32), seeds)
+    return Topics(
+        seeds, nothing, names or nothing, np.arange(len(seeds.sizes()), dtype=np.int32), seeds
+    )
 
 
 def _even_sample(sets: Sets, most: int) -> Sets:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tagnet_spark.core.arrays import Codes, Mask, find, pack
+from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels.candidates import NONE
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s, owners
 from tagnet_spark.methods.text.kernels.topics import Topics
@@ -21,6 +22,7 @@ class VectorSignal(IntEnum):
     BEST_COSINE = auto()  # with one seed
     SQUARED_COSINES = auto()
     FOURTH_POWERS = auto()
+    LEADERS_COSINE = auto()
     COHERENCE = auto()  # how alike the seeds are; the same for all candidates
 
 
@@ -46,7 +48,7 @@ class VectorMatcher:
         return np.where(codes.any(axis=1, keepdims=True), docs, NONE).astype(np.int32)
 
     def search(self, topics: Topics, count: int) -> Codes:
-        docs = self.nearest(quantise(self._sums(topics)), 2 * count)
+        docs = self.nearest(quantise(self._sums(topics.seeds)), 2 * count)
         owned = np.sort(pack(owners(topics.libraries.indptr), topics.libraries.items))
         docs[find(owned, pack(topics.library[:, None], docs).ravel()).reshape(docs.shape) >= 0] = (
             NONE
@@ -56,11 +58,13 @@ class VectorMatcher:
 
     def compare(self, topics: Topics, docs: Codes) -> Float32s:
         signals = np.zeros((*docs.shape, self.signals), dtype=np.float32)
-        lengths = np.linalg.norm(self._sums(topics), axis=1).clip(min=LENGTH) / LENGTH
+        lengths = np.linalg.norm(self._sums(topics.seeds), axis=1).clip(min=LENGTH) / LENGTH
         members = np.split(topics.seeds.items, topics.seeds.indptr[1:-1])
-        for seeds, length, candidates, out in zip(members, lengths, docs, signals, strict=True):
-            cosines = self._rows(seeds) @ self._rows(candidates).T
-            cosines /= LENGTH**2
+        leaders = quantise(self._sums(topics.leaders))
+        for at, (seeds, length, out) in enumerate(zip(members, lengths, signals, strict=True)):
+            products = np.vstack([leaders[at], self._rows(seeds)]) @ self._rows(docs[at]).T
+            cosines = products[1:] / LENGTH**2
+            out[:, VectorSignal.LEADERS_COSINE] = products[0].clip(min=0) / LENGTH**2
             out[:, VectorSignal.COSINE] = (cosines.sum(axis=0) / length).clip(min=0)
             out[:, VectorSignal.BEST_COSINE] = cosines.max(axis=0, initial=0)
             squares = np.square(cosines.clip(min=0))
@@ -70,10 +74,9 @@ class VectorMatcher:
         signals[docs == NONE] = 0
         return signals
 
-    def _sums(self, topics: Topics) -> Float32s:
-        seeds = topics.seeds
-        each = seeds._replace(items=np.arange(len(seeds.items), dtype=np.int32))
-        sums: Float32s = each.matrix(len(seeds.items)) @ self._rows(seeds.items)
+    def _sums(self, sets: Sets) -> Float32s:
+        each = sets._replace(items=np.arange(len(sets.items), dtype=np.int32))
+        sums: Float32s = each.matrix(len(sets.items)) @ self._rows(sets.items)
         return sums
 
     def _rows(self, docs: Codes) -> Float32s:

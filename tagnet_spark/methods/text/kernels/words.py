@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tagnet_spark.core.arrays import Codes, Longs, Mask, find, pack, run_bounds, unpack
-from tagnet_spark.core.jit import entry
+from tagnet_spark.core.jit import entry, prefetch
 from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s, offsets, shrink
 from tagnet_spark.methods.text.kernels.terms import PAIR
@@ -25,6 +25,7 @@ class Words(NamedTuple):
     hashes: Codes
     weight: Float32s
     doc_terms: Sets
+    """The heaviest first, and last of all those that no other document has."""
     doc_scale: Float32s
     """What gives each document's vector of weights a length of 1, or 0 if it has no terms."""
     term_docs: Sets
@@ -42,7 +43,7 @@ def index_words(docs: Sets, tags: Sets) -> Words:
     weight = (rarity**RARITY_POWER * np.where(hashes & PAIR, PAIR_WEIGHT, 1)).astype(np.float32)
     doc_terms, scale = _known(Sets(docs.indptr, terms)), np.zeros(len(docs.sizes()), np.float32)
     del terms
-    _fill_scales(doc_terms, weight, scale)
+    _weigh(doc_terms, weight * np.where(counts > 1, 1, -1).astype(np.float32), scale)
     words = Words(hashes, weight, doc_terms, scale, doc_terms, tags)
     return words._replace(term_docs=postings(words, scale > 0), tag_terms=words.numbered(tags))
 
@@ -83,11 +84,18 @@ def _known(terms: Sets) -> Sets:
 
 
 @entry
-def _fill_scales(doc_terms: Sets, weight: Float32s, scale: Float32s) -> None:
+def _weigh(doc_terms: Sets, signed: Float32s, scale: Float32s) -> None:
+    """Fill in the scales, and sort each document's few terms by insertion."""
+    indptr, items = doc_terms
     for doc in range(len(scale)):
         squares = 0.0
-        for term in doc_terms.items[doc_terms.indptr[doc] : doc_terms.indptr[doc + 1]]:
-            squares += weight[term] * weight[term]
+        for at in range(indptr[doc], indptr[doc + 1]):
+            prefetch(signed, items[min(at + 32, len(items) - 1)])
+            term, place = items[at], at
+            squares += signed[term] * signed[term]
+            while place > indptr[doc] and signed[items[place - 1]] < signed[term]:
+                items[place], place = items[place - 1], place - 1
+            items[place] = term
         scale[doc] = 1 / np.sqrt(squares) if squares else 0
 
 
