@@ -79,8 +79,8 @@ def run(
             tables, facts = _publish(cluster, inputs, os.fspath(out), chosen)
         if not isinstance(posts, DataFrame):
             return Result(**{name: _to_pandas(*table) for name, table in tables.items()}, **facts)
-        frames = {name: blocks.to_frame(schema) for name, (blocks, schema) in tables.items()}
-        return Result(**frames, **facts, unpersist=held.pop_all().close)
+        facts |= {name: blocks.to_frame(schema) for name, (blocks, schema) in tables.items()}
+        return Result(**facts, unpersist=held.pop_all().close)
 
 
 def session_for(given: Mapping[str, Any], settings: Settings) -> AbstractContextManager[Cluster]:

@@ -21,6 +21,7 @@ from tagnet_spark.store.checksums import (
 )
 
 _ARRAYS = "arrays"
+_Builder = Callable[[list[pa.Array]], Any]
 
 
 def save_corpora(corpora: Corpora, folder: Location) -> None:
@@ -52,7 +53,7 @@ def load_corpora(cluster: Cluster, folder: Location) -> Corpora:
         raise DamageError.of(folder / "layout.json", error) from error
 
     def load(name: str, shards: int) -> Blocks[Any]:
-        build = _BUILDERS.get(name, _rows)
+        build: _Builder = _BUILDERS.get(name, _rows)
         files = Blocks.of(
             cluster, [folder / _ARRAYS / f"{name}-{shard}" for shard in range(shards)]
         )
@@ -71,7 +72,7 @@ def _rows(arrays: list[pa.Array]) -> Rows:
     return Rows(*map(np.array, arrays))
 
 
-_BUILDERS: dict[str, Callable[[list[pa.Array]], Any]] = {
+_BUILDERS: dict[str, _Builder] = {
     "vocabulary": Names._make,
     "catalogue": lambda arrays: Catalogue(np.array(arrays[0]), arrays[1]),
 }

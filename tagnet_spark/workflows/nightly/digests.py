@@ -41,6 +41,6 @@ def _fnv1a(bounds: Longs, text: NDArray[np.uint8]) -> _Hashes:
 
 def _mix(values: _Hashes) -> _Hashes:
     """SplitMix64's finaliser. Without it, a tag and a document could swap places unnoticed."""
-    values = (values ^ values >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-    values = (values ^ values >> 27) * np.uint64(0x94D049BB133111EB)
-    return values ^ values >> 31
+    values = (values ^ values >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ values >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return values ^ values >> np.uint64(31)

@@ -57,7 +57,7 @@ def recall(earlier: Sequence[Run], users: Blocks[pa.Array], since: date, tonight
     origins, damage = [], []
     for run in earlier:
         made = min(day_of_run(run), tonight)
-        for name in ["recommendations", *["history"] * run.has("history")]:
+        for name in ("recommendations", "history") if run.has("history") else ("recommendations",):
             parts, faults = _footers(run, name)
             published = run is earlier[0] and name == "recommendations"
             origins += [Origin(p, made, tonight if published else made, published) for p in parts]
@@ -126,7 +126,7 @@ def _merge(table: pa.Table, users: pa.Array) -> Iterator[pa.Table]:
     merged = table.group_by(["user", "digest"], use_threads=False).aggregate(
         [("first_suggested", "min"), ("last_suggested", "max"), ("published", "any")]
     )
-    ordered = merged.rename_columns(SCHEMA.names).sort_by("user")
-    for start in range(0, len(ordered), ROW_GROUP_ROWS):
-        rows = ordered.slice(start, ROW_GROUP_ROWS)
+    order = pc.sort_indices(merged["user"])
+    for start in range(0, len(order), ROW_GROUP_ROWS):
+        rows = merged.take(order.slice(start, ROW_GROUP_ROWS)).rename_columns(SCHEMA.names)
         yield rows.set_column(0, "user", decode_ids(users, rows["user"].to_numpy()))
