@@ -18,7 +18,13 @@ class Ranges(NamedTuple):
     shards: int
 
     def shard_of(self, ids: pa.Array) -> Longs:
-        return np.asarray(pc.search_sorted(self.cuts, ids, side="right"), dtype=np.int64)
+        """A binary search for all the ids at once. Only the newest pyarrow has its own."""
+        shard, last = np.zeros(len(ids), np.int64), len(self.cuts)
+        for bit in reversed(range(last.bit_length())):
+            probe = np.minimum(shard + (1 << bit), last)
+            reached = np.asarray(pc.greater_equal(ids, self.cuts.take(probe - 1)))
+            shard += (probe - shard) * reached
+        return shard
 
     def positions(self, ids: pa.Array) -> list[Longs]:
         return split_positions(self.shard_of(ids), self.shards)

@@ -19,7 +19,7 @@ LONGEST_PAUSE_SECONDS = 3600
 _VERDICTS = {200: Verdict.GOOD, 404: Verdict.SPAM, 410: Verdict.SPAM}
 
 
-class Answer(NamedTuple):
+class Reply(NamedTuple):
     verdict: Verdict
     problem: str = ""
     """Why there is no verdict."""
@@ -44,9 +44,9 @@ class SiteClient:
         self._template = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
         self._opener.addheaders = list(headers.items())
 
-    def look_up(self, doc: str, attempts: int = ATTEMPTS) -> Answer:
+    def look_up(self, doc: str, attempts: int = ATTEMPTS) -> Reply:
         if doc in (".", ".."):
-            return Answer(Verdict.NONE, f"the id {doc!r} would name another page")
+            return Reply(Verdict.NONE, f"the id {doc!r} would name another page")
         url = self._template.replace(DOC_FIELD, quote(doc, safe=""))
         for attempt in range(attempts):
             time.sleep(max(0, self._not_before - time.monotonic()))
@@ -58,15 +58,15 @@ class SiteClient:
                 break
         return answer
 
-    def _request(self, url: str) -> Answer:
+    def _request(self, url: str) -> Reply:
         try:
             with self._opener.open(url, timeout=self._settings.timeout_seconds) as response:
                 if response.status in _VERDICTS:
-                    return Answer(_VERDICTS[response.status])
+                    return Reply(_VERDICTS[response.status])
                 pause = _seconds(response.headers.get("Retry-After", ""))
-                return Answer(Verdict.NONE, f"HTTP {response.status} {response.reason}", pause)
+                return Reply(Verdict.NONE, f"HTTP {response.status} {response.reason}", pause)
         except (OSError, HTTPException) as error:
-            return Answer(Verdict.NONE, str(getattr(error, "reason", error)))
+            return Reply(Verdict.NONE, str(getattr(error, "reason", error)))
 
 
 def _seconds(retry_after: str) -> float:

@@ -27,7 +27,7 @@ from tagnet_spark.store.publishing import drafting, new_id
 from tagnet_spark.workflows.reduce.attributes import Attributes
 from tagnet_spark.workflows.reduce.output import Reduction, reductions
 from tagnet_spark.workflows.reduce.settings import ReduceSettings
-from tagnet_spark.workflows.reduce.shards import Shard
+from tagnet_spark.workflows.reduce.shards import TableShard
 from tagnet_spark.workflows.reduce.source import ReduceInput, labelled_blocks
 from tagnet_spark.workflows.settings import Settings
 
@@ -57,7 +57,7 @@ def reduce(
             sources = files.read(cluster, model)
             attributes, warnings = _match(files, sources["table"], model)
             shards = files.shards(sources, attributes.spelled, settings.block_rows)
-            shards, empty = shards.persist_with(Shard.empty_rows)
+            shards, empty = shards.persist_with(TableShard.empty_rows)
         if sum(empty) and files.format != "wide":
             warnings.append(f"{sum(empty):,} rows have no attribute, and are taken as all zero")
         for name, source in sources.items():
@@ -115,7 +115,7 @@ def _match(
 
 
 def _fit(
-    shards: Blocks[Shard], attributes: Attributes, paths: Paths, settings: Settings
+    shards: Blocks[TableShard], attributes: Attributes, paths: Paths, settings: Settings
 ) -> EcaModel:
     blocks = labelled_blocks(shards, paths.labels or paths.table, settings)
     own = EcaSettings(**settings.model_dump(include=set(EcaSettings.model_fields)))
@@ -127,7 +127,7 @@ def _fit(
     return replace(model, first_index=attributes.first_index)
 
 
-def _apply(model: EcaModel, shard: Shard) -> Iterator[pa.Table]:
+def _apply(model: EcaModel, shard: TableShard) -> Iterator[pa.Table]:
     names = model.output_names(model.attribute_names())
     step = max(1, STATISTIC_CELLS // len(names))
     for start in range(0, len(shard.ids), step):

@@ -18,7 +18,7 @@ from tagnet_spark.ingest.scan import Source
 from tagnet_spark.workflows.reduce.wide import matrix_of
 
 
-class Shard(NamedTuple):
+class TableShard(NamedTuple):
     ids: pa.Array
     values: csr_array
     labels: pa.Array | None
@@ -27,9 +27,9 @@ class Shard(NamedTuple):
     def empty_rows(self) -> int:
         return int(np.count_nonzero(np.diff(self.values.indptr) == 0))
 
-    def take(self, rows: Longs) -> "Shard":
+    def take(self, rows: Longs) -> "TableShard":
         labels = None if self.labels is None else self.labels.take(rows)
-        return Shard(self.ids.take(rows), self.values[rows], labels)
+        return TableShard(self.ids.take(rows), self.values[rows], labels)
 
 
 def distinct_attributes(names: Blocks[pa.Array]) -> list[str]:
@@ -37,10 +37,10 @@ def distinct_attributes(names: Blocks[pa.Array]) -> list[str]:
     return list(names.map(pc.unique).reduce(_union).to_pylist())
 
 
-def from_libsvm(source: Source, spelled: pa.Array, block_rows: int) -> Blocks[Shard]:
+def from_libsvm(source: Source, spelled: pa.Array, block_rows: int) -> Blocks[TableShard]:
     """Lines are whole rows already. They are numbered from 1."""
 
-    def cut(first: int, table: pa.Table) -> Iterator[Shard]:
+    def cut(first: int, table: pa.Table) -> Iterator[TableShard]:
         sizes = np.asarray(pc.list_value_length(table["value"]))
         for start, end in pairwise(run_bounds(np.cumsum(sizes) // block_rows)):
             piece = table.take(np.arange(start, end))
@@ -50,23 +50,23 @@ def from_libsvm(source: Source, spelled: pa.Array, block_rows: int) -> Blocks[Sh
             rows = np.repeat(np.arange(end - start, dtype=np.int32), sizes[start:end])
             shape = len(piece), len(spelled)
             values = _matrix(rows, columns, np.asarray(value.flatten()), shape)
-            yield Shard(_row_numbers(first + start, len(piece)), values, label)
+            yield TableShard(_row_numbers(first + start, len(piece)), values, label)
 
     return _numbered(source, cut)
 
 
 def from_wide(
     source: Source, labels: Source | None, spelled: pa.Array, block_rows: int
-) -> Blocks[Shard]:
+) -> Blocks[TableShard]:
     """Rows with ids meet their labels, and any repeats, by a hash. Others are numbered from 1."""
     attributes, step = spelled.to_pylist(), max(1, block_rows // len(spelled))
     own_labels = labels is None and "label" in source.columns
 
-    def cut(first: int, table: pa.Table) -> Iterator[Shard]:
+    def cut(first: int, table: pa.Table) -> Iterator[TableShard]:
         for start in range(0, len(table), step):
             piece = table.slice(start, step)
             has_ids = "row" in piece.column_names
-            yield Shard(
+            yield TableShard(
                 piece["row"].combine_chunks()
                 if has_ids
                 else _row_numbers(first + start, len(piece)),
@@ -78,7 +78,7 @@ def from_wide(
         return _numbered(source, cut)
     shards = source.tables.cluster.shard_count(source.rows * len(spelled), block_rows)
 
-    def send_rows(piece: Shard) -> Iterator[tuple[int, Shard]]:
+    def send_rows(piece: TableShard) -> Iterator[tuple[int, TableShard]]:
         return enumerate(map(piece.take, split_positions(_shard_of(piece.ids, shards), shards)))
 
     pieces: Blocks[tuple[int, Any]] = source.tables.flat_map(partial(cut, 1)).flat_map(send_rows)
@@ -89,7 +89,7 @@ def from_wide(
 
 def from_triples(
     triples: Source, labels: Source | None, spelled: pa.Array, block_rows: int
-) -> Blocks[Shard]:
+) -> Blocks[TableShard]:
     """Bring each row's cells and its label together, by a hash of its id."""
     shards, width = triples.tables.cluster.shard_count(triples.rows, block_rows), len(spelled)
 
@@ -107,12 +107,14 @@ def from_triples(
     return pieces.exchange(shards).map(partial(_assemble, width, _name_of(labels)))
 
 
-def _numbered(source: Source, cut: Callable[[int, pa.Table], Iterator[Shard]]) -> Blocks[Shard]:
+def _numbered(
+    source: Source, cut: Callable[[int, pa.Table], Iterator[TableShard]]
+) -> Blocks[TableShard]:
     """`cut` gets each table, and the number of its first row in the whole input."""
     counts = source.tables.map_shards(lambda _, tables: [sum(map(len, tables))]).collect()
     first_rows = list(accumulate(counts, initial=1))
 
-    def cut_all(shard: int, tables: Iterable[pa.Table]) -> Iterator[Shard]:
+    def cut_all(shard: int, tables: Iterable[pa.Table]) -> Iterator[TableShard]:
         first = first_rows[shard]
         for table in tables:
             yield from cut(first, table)
@@ -136,10 +138,10 @@ def _send_labels(shards: int, table: pa.Table) -> Iterator[tuple[int, pa.Table]]
     return enumerate(map(table.take, split_positions(places, shards)))
 
 
-def _join_rows(labels_file: str | None, pieces: list[Shard | pa.Table]) -> Shard:
-    ids, values, labels = zip(*(p for p in pieces if isinstance(p, Shard)), strict=True)
+def _join_rows(labels_file: str | None, pieces: list[TableShard | pa.Table]) -> TableShard:
+    ids, values, labels = zip(*(p for p in pieces if isinstance(p, TableShard)), strict=True)
     own = None if labels[0] is None else pa.concat_arrays(labels)
-    whole = Shard(pa.concat_arrays(ids), vstack(values, "csr"), own)
+    whole = TableShard(pa.concat_arrays(ids), vstack(values, "csr"), own)
     whole = whole.take(np.asarray(pc.sort_indices(whole.ids)))
     if (twice := _first_repeat(whole.ids)) >= 0:
         raise InputError(
@@ -148,7 +150,7 @@ def _join_rows(labels_file: str | None, pieces: list[Shard | pa.Table]) -> Shard
         )
     if labels_file is None:
         return whole
-    named = pa.concat_tables(piece for piece in pieces if not isinstance(piece, Shard))
+    named = pa.concat_tables(piece for piece in pieces if not isinstance(piece, TableShard))
     labelled, given = _one_label_each(named, labels_file)
     return whole._replace(labels=given.take(_places_among(whole.ids, labelled, labels_file)))
 
@@ -166,7 +168,7 @@ def _first_repeat(ordered: pa.Array) -> int:
     return int(pc.equal(ordered[1:], ordered[:-1]).index(True).as_py())
 
 
-def _assemble(width: int, labels_file: str | None, pieces: list[pa.Table]) -> Shard:
+def _assemble(width: int, labels_file: str | None, pieces: list[pa.Table]) -> TableShard:
     cells = [piece for piece in pieces if "column" in piece.column_names]
     coded = [piece["row"].combine_chunks() for piece in cells]
     mentions = pa.concat_arrays([row.dictionary for row in coded])
@@ -184,9 +186,9 @@ def _assemble(width: int, labels_file: str | None, pieces: list[pa.Table]) -> Sh
         raise InputError("some files of triples have a column of values, and others do not")
     if valued:
         values = np.concatenate([piece["value"] for piece in valued])
-        return Shard(ids, _matrix(rows, columns, values, (len(ids), width)), labels)
+        return TableShard(ids, _matrix(rows, columns, values, (len(ids), width)), labels)
     present = _matrix(rows, columns, np.ones(len(rows)), (len(ids), width))
-    return Shard(ids, present.sign(), labels)
+    return TableShard(ids, present.sign(), labels)
 
 
 def _one_label_each(named: pa.Table, where: str) -> tuple[pa.Array, pa.Array]:

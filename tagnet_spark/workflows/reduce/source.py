@@ -20,7 +20,7 @@ from tagnet_spark.workflows.reduce import formats, wide
 from tagnet_spark.workflows.reduce.recognise import recognise
 from tagnet_spark.workflows.reduce.settings import ReduceSettings, TableFormat
 from tagnet_spark.workflows.reduce.shards import (
-    Shard,
+    TableShard,
     distinct_attributes,
     from_libsvm,
     from_triples,
@@ -87,7 +87,7 @@ class ReduceInput:
 
     def shards(
         self, sources: dict[str, Source], spelled: pa.Array, block_rows: int
-    ) -> Blocks[Shard]:
+    ) -> Blocks[TableShard]:
         if self.format == "libsvm":
             return from_libsvm(sources["table"], spelled, block_rows)
         join = from_wide if self.format == "wide" else from_triples
@@ -105,7 +105,7 @@ class ReduceInput:
 
 
 def labelled_blocks(
-    shards: Blocks[Shard], where: str, settings: ReduceSettings
+    shards: Blocks[TableShard], where: str, settings: ReduceSettings
 ) -> Blocks[RowBlock]:
     """Labels are numbers if they all can be, so that `1`, `+1` and `1.0` are one class."""
     as_numbers = partial(formats.to_numbers, decimal=settings.decimal)
@@ -130,6 +130,6 @@ def labelled_blocks(
     return shards.map(lambda shard: RowBlock(shard.values, np.array(_labels(shard).tolist(), str)))
 
 
-def _labels(shard: Shard) -> pa.Array:
+def _labels(shard: TableShard) -> pa.Array:
     assert shard.labels is not None
     return shard.labels
