@@ -53,8 +53,9 @@ def reading(path: str) -> Iterator[None]:
     try:
         yield
     except UnicodeDecodeError as error:
-        cause = f"byte 0x{error.object[error.start]:02x} is not valid there; check --encoding"
-        raise InputError(f"{path} cannot be read as {error.encoding}: {cause}") from error
+        before = error.object[: error.start][-40:].decode(errors="backslashreplace")
+        cause = f"byte 0x{error.object[error.start]:02x} after {before!r} is not valid text"
+        raise InputError(f"{path} cannot be read: {cause}. Check --encoding") from error
     except (OSError, EOFError, UnicodeError, lzma.LZMAError, pa.ArrowInvalid) as error:
         raise InputError(f"{path} cannot be read: {error}") from error
 
