@@ -13,8 +13,8 @@ from tagnet_spark.engine.blocks import Blocks
 
 Block = TypeVar("Block")
 
-BATCH_CELLS = 1 << 23
-"""A cell is an id and a score, so this is 128 MB."""
+BATCH_CELLS = 1 << 22
+"""A cell is an id and a score, so this is 64 MB."""
 TABLE_ROWS = 1 << 18
 
 

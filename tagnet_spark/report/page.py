@@ -37,7 +37,7 @@ def write_run_report(run: Run, manifest: Manifest, before: Manifest | None) -> N
         samples=lists,
         popular=charts,
         related=samples.related(run, charts[0].rows[:CHARTS_SHOWN] if charts else []),
-        people=samples.people(run, CHARTS_SHOWN),
+        people=samples.people(run, lists, CHARTS_SHOWN),
         commonest=describe(run, commonest),
         network=network(run.table("clean"), [sample.user for sample in lists]),
     )

@@ -52,7 +52,9 @@ def popular(run: Run, count: int) -> list[Chart]:
     for table in run.table("popular").tables():
         for row in table.filter(pc.field("rank") <= ROWS_SHOWN).to_pylist():
             charts.setdefault(row["tag"], []).append(row)
-    tags = sorted(charts, key=lambda tag: (tag is not None, -charts[tag][-1]["score"], tag))
+    tags = sorted(
+        charts, key=lambda tag: (tag is not None, -len(charts[tag]), -charts[tag][-1]["score"], tag)
+    )
     return [Chart(tag, describe(run, charts[tag])) for tag in tags[:count]]
 
 
@@ -68,8 +70,13 @@ def related(run: Run, docs: list[Described]) -> list[Chart]:
     return found
 
 
-def people(run: Run, count: int) -> Lists:
-    return _strongest(_first_lists(run.table("people")), count) if run.has("people") else {}
+def people(run: Run, beside: list[Sample], count: int) -> Lists:
+    """For the interests whose lists are shown, or else for others."""
+    if not run.has("people"):
+        return {}
+    lists = _first_lists(run.table("people"))
+    shown = {key: lists[key] for key in ((one.user, one.tag) for one in beside) if key in lists}
+    return dict(islice(shown.items(), count)) or _strongest(lists, count)
 
 
 def short_id(user: str) -> str:

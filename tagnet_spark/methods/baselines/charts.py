@@ -1,4 +1,4 @@
-"""The most popular documents of late, overall and under each common tag. Only sums travel."""
+"""The most popular documents of late, overall and under each common tag."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -7,24 +7,26 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tagnet_spark.core.arrays import Codes, pack, run_bounds, spans, unpack
+from tagnet_spark.core.arrays import Codes, Longs, run_bounds, spans, split_sorted
 from tagnet_spark.corpus.corpus import Catalogue, Corpora, Corpus
 from tagnet_spark.corpus.names import Names
 from tagnet_spark.corpus.rows import UNTAGGED, Rows
 from tagnet_spark.methods.baselines.kernels.popularity import Decay, Sums, count_days
+from tagnet_spark.methods.baselines.kernels.votes import DOC_SHIFT, cast_votes, leaders
 
 COMMON_TAGS = 1000
+"""With the overall chart, their numbers must fit the bits that a vote has for them."""
 FEWEST_USERS = 3
 """A tag that fewer people use is their own business, and gets no chart."""
 CHART_LENGTH = 100
 """Long enough to stay full once a reader has dropped what its user already holds."""
 
-_Shard = tuple[tuple[list[Sums], Names], Catalogue | None]
+_Shard = tuple[tuple[list[Longs], Names], Catalogue | None]
 
 
 class _Usage(NamedTuple):
     days: Counter[int]
-    """The number of posts on each day."""
+    """The number of rows on each day."""
     tags: Sums
     """The number of users of each tag."""
 
@@ -70,7 +72,7 @@ def _usage(corpus: Corpus) -> _Usage:
 
     def scatter(rows: Rows) -> Iterator[tuple[int, _Usage]]:
         tags = rows.tag[run_bounds(rows.group)[:-1]]
-        days = count_days(rows.posts().time)
+        days = count_days(rows.time)
         for shard, users in enumerate(Sums.of(tags[tags != UNTAGGED]).split(bounds)):
             yield shard, _Usage(days if shard == 0 else Counter(), users)
 
@@ -79,22 +81,18 @@ def _usage(corpus: Corpus) -> _Usage:
 
 
 def _charts(corpora: Corpora, tags: Codes, decay: Decay, length: int) -> _Charts:
-    """Sums meet in their documents' shards, which know their names and whether they are allowed."""
+    """Votes meet in their documents' shards, which have the names and know what is allowed."""
     corpus, bounds = corpora.unpruned, corpora.unpruned.bounds
 
-    def scatter(rows: Rows) -> Iterator[tuple[int, Sums]]:
-        counted = Rows.concat([rows.posts(), rows[np.isin(rows.tag, tags, kind="table")]])
-        sums = Sums.of(pack(counted.doc, counted.tag), decay.weights(counted.time))
-        return enumerate(sums.split(bounds.doc << 32))
+    def scatter(rows: Rows) -> Iterator[tuple[int, Longs]]:
+        return enumerate(split_sorted(cast_votes(rows, tags, decay), bounds.doc << DOC_SHIFT))
 
     def chart(shard: int, own: Iterator[_Shard]) -> list[_Charts]:
         [((pieces, names), catalogue)] = own
-        keys, scores = Sums.total(pieces)
-        doc, tag = unpack(keys)
-        entries = pa.table({"tag": tag, "code": doc, "score": scores})
-        if catalogue is not None:
-            entries = entries.filter(catalogue.allowed[doc - bounds.doc[shard]])
-        entries = _best(entries, length)
+        allowed = np.ones(len(names.doc), np.bool_) if catalogue is None else catalogue.allowed
+        charts, codes, scores = leaders(np.concatenate(pieces), allowed, bounds.doc[shard], length)
+        columns = {"tag": np.append(UNTAGGED, tags)[charts], "code": codes, "score": scores}
+        entries = _best(pa.table(columns), length)
         docs = names.doc.take(entries["code"].to_numpy() - bounds.doc[shard])
         first, end = bounds.tag[shard : shard + 2]
         named = {int(code): names.tag[code - first].as_py() for code in tags if first <= code < end}
@@ -104,8 +102,8 @@ def _charts(corpora: Corpora, tags: Codes, decay: Decay, length: int) -> _Charts
         entries = pa.concat_tables([some.entries, more.entries])
         return _Charts(_best(entries, length), some.tag_names | more.tag_names)
 
-    sums = corpus.rows.flat_map(scatter).exchange(corpus.vocabulary.shards)
-    shards = sums.zip(corpus.vocabulary).zip_optional(corpora.catalogue)
+    votes = corpus.rows.flat_map(scatter).exchange(corpus.vocabulary.shards)
+    shards = votes.zip(corpus.vocabulary).zip_optional(corpora.catalogue)
     return shards.map_shards(chart).reduce(merge)
 
 

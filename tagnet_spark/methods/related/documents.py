@@ -18,6 +18,9 @@ from tagnet_spark.methods.batches import table_ranges
 from tagnet_spark.methods.related.join import NearDocuments, Similarity, near_documents
 from tagnet_spark.methods.related.kernels.cooccurrence import Profiles, groups_and_libraries
 
+SHRINKAGE = 5
+"""Added to each squared norm, so that a rare document is not near by one chance meeting."""
+
 
 def related_tables(corpora: Corpora, top: int) -> Blocks[pa.Table]:
     """`doc`, `rank`, `related_doc` and `score`, from public posts alone."""
@@ -27,7 +30,7 @@ def related_tables(corpora: Corpora, top: int) -> Blocks[pa.Table]:
 
 
 def _inverse_norms(docs: Profiles) -> Floats:
-    return docs.total_weights() ** -0.5
+    return (docs.total_weights() + SHRINKAGE) ** -0.5
 
 
 def _documents(block: NearDocuments) -> Rows:

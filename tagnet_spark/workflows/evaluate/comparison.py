@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.corpus.names import Named, rows_table
 from tagnet_spark.engine.blocks import Blocks
+from tagnet_spark.methods.tags.step import LABELS
 from tagnet_spark.store.evaluations import Evaluation
 from tagnet_spark.store.parquet import write_parts
 from tagnet_spark.store.summary import Result, SplitRecord, TargetKind
@@ -21,6 +22,7 @@ from tagnet_spark.workflows.evaluate.outside import OutsideLists, judge_outside,
 from tagnet_spark.workflows.evaluate.periods import as_datetime
 from tagnet_spark.workflows.evaluate.results import Outcome, Reach, summarise
 from tagnet_spark.workflows.evaluate.splits import Split, Splitter
+from tagnet_spark.workflows.evaluate.tagging import posts_to_tag, swapped, try_taggers
 from tagnet_spark.workflows.evaluate.trial import Judged, try_methods
 from tagnet_spark.workflows.exposure import Spread, count_docs, spreads
 
@@ -29,8 +31,8 @@ from tagnet_spark.workflows.exposure import Spread, count_docs, spreads
 class Comparison:
     splitter: Splitter
     outside: Mapping[str, OutsideLists]
-    documents: int
-    """How many there are to suggest."""
+    suggestible: int
+    """How many documents, or tags, there are to suggest."""
     evaluation: Evaluation | None
     """Where to save the splits and the outcomes, if anywhere."""
     splits: list[SplitRecord] = field(default_factory=list)
@@ -42,27 +44,21 @@ class Comparison:
         start, end = map(as_datetime, split.period) if split.period else (None, None)
         self.splits.append(SplitRecord(number=number, start=start, end=end, targets=split.targets))
         training, users = split.corpora.unpruned.named().persist_with(_count_users)
-        targets = split.answers.flat_map(partial(target_tables, split=number))
+        if "post" in split.targets:
+            targets, held = split.answers.map(posts_to_tag), training.map(swapped)
+            cells = cells_of(dict.fromkeys(LABELS, "tags"), ["post"], self.splitter.settings.cutoff)
+            judged = [try_taggers(cells, split, self.splitter)]
+        else:
+            targets, held = split.answers.flat_map(partial(target_tables, split=number)), training
+            cells, judged = self._try_lists(split, number, training, targets)
         if self.evaluation:
             rows, asked = self.evaluation.split(number)
             write_parts(training.map(lambda named: rows_table(*named)), rows)
             write_parts(targets, asked)
 
-        settings, variants = self.splitter.settings, expand(self.splitter.settings)
-        methods = {label: variant.method for label, variant in variants.items()}
-        cells = cells_of(methods, split.targets, settings.cutoff)
-        judged = list(try_methods(variants, cells, split, self.splitter))
-        for label, lists in self.outside.items():
-            own = cells_of({label: OUTSIDE}, split.targets, settings.cutoff)
-            shards = self.splitter.by_user(lists.of_split(number, training, targets))
-            judged.append(
-                shards.zip(training).zip(split.answers).flat_map(partial(judge_outside, own))
-            )
-            cells += own
-
         outcomes = Blocks.union([part.map_shards(partial(_stamp, number)) for part in judged])
         self._outcomes.append(outcomes)
-        shown = Blocks.union([outcomes.map(_count_shown), training.map(_count_holders)])
+        shown = Blocks.union([outcomes.map(_count_shown), held.map(_count_holders)])
         found: dict[Cell, Spread] = spreads(shown, training.shards)
         if unmatched := self.outside.keys() - {cell.label for cell in found}:
             raise InputError(
@@ -71,8 +67,22 @@ class Comparison:
             )
         for cell in cells:
             lists_shown = split.targets[cell.targets]
-            reach = Reach.of(found.get(cell), self.documents, lists_shown, sum(users))
+            reach = Reach.of(found.get(cell), self.suggestible, lists_shown, sum(users))
             self._reaches[cell].append(reach)
+
+    def _try_lists(
+        self, split: Split, number: int, training: Blocks[Named], targets: Blocks[pa.Table]
+    ) -> tuple[list[Cell], list[Blocks[Judged]]]:
+        cutoffs, variants = self.splitter.settings.cutoff, expand(self.splitter.settings)
+        methods = {label: variant.method for label, variant in variants.items()}
+        cells = cells_of(methods, split.targets, cutoffs)
+        judged = list(try_methods(variants, cells, split, self.splitter))
+        for label, lists in self.outside.items():
+            own = cells_of({label: OUTSIDE}, split.targets, cutoffs)
+            shards = self.splitter.by_user(lists.of_split(number, training, targets)).zip(training)
+            judged.append(shards.zip(split.answers).flat_map(partial(judge_outside, own)))
+            cells += own
+        return cells, judged
 
     def results(self) -> list[Result]:
         outcomes, shards = Blocks.union(self._outcomes), self.splitter.shards.shards
@@ -103,6 +113,8 @@ def _count_holders(training: Named) -> tuple[Cell | None, pa.Table]:
 
 def _labelled(outcome: Outcome) -> pa.Table:
     cell, table = outcome.cell, outcome.table
+    if cell.targets == "post":
+        table = table.rename_columns({"tag": "doc"})
     labels = {"targets": cell.targets, "label": cell.label, "split": outcome.split}
     for place, (name, value) in enumerate(labels.items()):
         table = table.add_column(place, name, pa.repeat(value, table.num_rows))

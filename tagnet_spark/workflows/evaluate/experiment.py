@@ -68,6 +68,7 @@ class Experiment:
 
     def conduct(self, cluster: Cluster, evaluation: Evaluation | None = None) -> Summary:
         settings, progress = self.settings, cluster.progress
+        for_tags = settings.task == "tags"
         with progress.stage("read"):
             sources = self.inputs.read(cluster, settings)
             for name, source in sources.given().items():
@@ -80,12 +81,12 @@ class Experiment:
         self._warnings.extend(sources.notes(cleaned))
         counts = {stage: survey.counts for stage, survey in cleaned.surveys.items()}
         with progress.stage("plan the splits"):
-            splitter = Splitter.of(cleaned.corpora, settings, prunes=max(prunes))
+            splitter = Splitter.of(cleaned.corpora, settings, prunes=max(prunes) and not for_tags)
             targets = target_kinds(settings, cleaned, bool(outside), test is not None)
             plan = plan_splits(splitter, targets, test, self._warnings.append)
-            comparison = Comparison(
-                splitter, outside, count_suggestible(cleaned.corpora, counts), evaluation
-            )
+            tags = counts["automatic_tags_removed"].tags
+            suggestible = tags if for_tags else count_suggestible(cleaned.corpora, counts)
+        comparison = Comparison(splitter, outside, suggestible, evaluation)
         for one in outside.values():
             one.check(len(plan))
         for number, make_split in enumerate(plan, 1):

@@ -72,6 +72,12 @@ def check_plan(settings: Settings, outside: Sequence[str], has_test: bool) -> No
     variants, kinds = expand(settings), settings.targets or ()
     if has_test and settings.hide != "random":
         raise InputError("--test and --hide both say which posts to hide: give only one")
+    has_choices = outside or kinds or settings.cuts_time or settings.methods != tuple(METHODS)
+    if settings.task == "tags" and has_choices:
+        raise InputError(
+            "--task tags compares its own methods on each user's newest post, or on --test;"
+            " it takes no --methods, --lists, --targets or cut in time"
+        )
     if taken := variants.keys() & outside:
         raise InputError(f"--lists {min(taken)}: a method has that name; choose another")
     if not settings.cuts_time and (late := set(kinds) & set(NEWCOMERS)):

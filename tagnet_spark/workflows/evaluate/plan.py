@@ -18,6 +18,8 @@ def target_kinds(
     settings: Settings, cleaned: Cleaned, has_outside: bool, has_test: bool
 ) -> list[Targets]:
     """Those that were asked for, or else those that the data and the methods suit."""
+    if settings.task == "tags":
+        return []
     if settings.targets:
         return list(dict.fromkeys(settings.targets))
     has_groups = cleaned.surveys["automatic_tags_removed"].counts.groups > 0
@@ -37,6 +39,8 @@ def plan_splits(
 ) -> list[Callable[[], Split]]:
     """Each split has one training set. It is made only when its turn comes."""
     settings = splitter.settings
+    if settings.task == "tags":
+        return [partial(splitter.given, test.tables, ["post"]) if test else splitter.newest_posts]
     if test is not None:
         return [partial(splitter.given, test.tables, kinds)]
     if not settings.cuts_time:

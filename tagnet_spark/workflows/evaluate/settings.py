@@ -1,7 +1,7 @@
 """What an evaluation compares, and on which targets."""
 
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
@@ -16,6 +16,8 @@ _Length = Annotated[int, Field(ge=1, le=10_000)]
 
 
 class EvaluateSettings(Section):
+    task: Literal["documents", "tags"] = "documents"
+    """Judge lists of documents, or the tags that are suggested for a post."""
     methods: Annotated[tuple[str, ...], ONE_OR_MORE] = Field(default=tuple(METHODS), min_length=1)
     """The methods to compare. Each may have its own grid, as in 'walk k=5/8 steps=2/3'."""
     targets: Annotated[tuple[Targets, ...] | None, ONE_OR_MORE] = Field(default=None, min_length=1)

@@ -107,8 +107,8 @@ class Splitter:
         tables = self.by_user(test.map(lambda table: table.select(_IDS.names).cast(_IDS)))
         split = self._split(
             self.shards.zip(tables).map(divide),
-            f"--test: no {' or '.join(kinds)} targets: a row with a tag is a group's, and one"
-            " without is a library's (see --targets and --methods)",
+            f"--test: no {' or '.join(kinds)} targets: only a row without a tag is a library's"
+            " (see --targets and --methods)",
         )
         if not split.wanted.map(len).sum():
             raise InputError("--test: none of its users has a post left to learn from")

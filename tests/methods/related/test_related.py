@@ -23,7 +23,9 @@ def test_related_documents_are_the_nearest_allowed_ones_by_public_posts(cluster)
 
     def cosines(doc):
         others = held & SITE.allowed - {doc}
-        return {it: product(doc, it) / sqrt(product(doc) * product(it)) for it in others}
+        return {
+            it: product(doc, it) / sqrt((product(doc) + 5) * (product(it) + 5)) for it in others
+        }
 
     expected = {(doc,): best(cosines(doc), 3) for doc in held}
     assert_same_lists(lists_of(tables, ["doc"], ["related_doc"]), spelled(expected))

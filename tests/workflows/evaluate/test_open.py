@@ -193,3 +193,15 @@ def test_spark_frames_reach_a_function_and_private_posts_do_not(spark):
 def test_a_cut_outside_the_posts_is_refused_with_their_dates(spark):
     with pytest.raises(InputError, match="from 2008-01-01 to 2008-04-"):
         tagnet_spark.evaluate(POSTS, hide="2020-01-01", method="popular")
+
+
+def test_tags_are_judged_on_each_users_newest_post(spark, tmp_path):
+    results = tagnet_spark.evaluate(POSTS, task="tags", cutoff=1, out=tmp_path)
+
+    judged = pd.read_parquet(newest(tmp_path) / "targets").query("label == 'most-popular'")
+    hidden = judged.merge(POSTS, on=["user", "doc"])
+    assert hidden.set_index("user").time.to_dict() == POSTS.groupby("user").time.max().to_dict()
+    assert hidden.hidden.map(list).tolist() == [[tag] for tag in hidden.tag]
+    scores = results.set_index("label").map_at
+    assert scores["most-popular"] == pytest.approx((hidden.tag == POSTS.tag.mode()[0]).mean())
+    assert min(scores["tagnet"], scores["bll-mp"]) > scores["most-popular"]

@@ -8,7 +8,6 @@ import numpy as np
 
 from tagnet_spark.core.arrays import Floats, Integers, Longs
 from tagnet_spark.corpus.rows import NO_TIME
-from tagnet_spark.methods.baselines.settings import HALF_LIFE
 
 DAY = 86_400_000_000
 """In microseconds."""
@@ -48,17 +47,19 @@ class Sums(NamedTuple):
     """A total for each of some ascending keys."""
 
     keys: Longs
-    values: Floats
+    values: Longs
 
     @classmethod
-    def of(cls, keys: Integers, values: Floats | None = None) -> Self:
-        """Without values, each key counts 1."""
-        own, positions = np.unique_inverse(keys)
-        return cls(own.astype(np.int64), np.bincount(positions, values).astype(np.float64))
+    def of(cls, keys: Integers) -> Self:
+        """Each key counts 1."""
+        own, counts = np.unique_counts(keys)
+        return cls(own.astype(np.int64), counts)
 
     @classmethod
     def total(cls, pieces: Iterable[Self]) -> Self:
-        return cls.of(*map(np.concatenate, zip(*pieces, strict=True)))
+        keys, values = map(np.concatenate, zip(*pieces, strict=True))
+        own, positions = np.unique_inverse(keys)
+        return cls(own, np.bincount(positions, values).astype(np.int64))
 
     def split(self, bounds: Longs) -> list["Sums"]:
         """The totals of the keys from each bound up to the next."""
@@ -74,11 +75,3 @@ class Sums(NamedTuple):
 def count_days(times: Longs) -> Counter[int]:
     days, counts = np.unique_counts(times[times != NO_TIME] // DAY)
     return Counter(dict(zip(days.tolist(), counts.tolist(), strict=True)))
-
-
-def recent_popularity(
-    docs: Integers, times: Longs, width: int, half_life: float = HALF_LIFE
-) -> Floats:
-    """The score of each document below `width`, from the document and time of every post."""
-    weights = Decay.of(count_days(times), half_life).weights(times)
-    return np.bincount(docs, weights, minlength=width).astype(np.float64)
