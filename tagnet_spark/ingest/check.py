@@ -12,7 +12,7 @@ from tagnet_spark.ingest.parts import Part, compression
 from tagnet_spark.ingest.records import printable
 from tagnet_spark.ingest.settings import TableSettings
 from tagnet_spark.ingest.tables import TABLE_PREFIX
-from tagnet_spark.ingest.tally import Summary, Tally, judge
+from tagnet_spark.ingest.tally import InputSummary, Tally, judge
 
 
 def find_layouts(path: str, spec: InputSpec) -> list[Layout]:
@@ -55,7 +55,7 @@ def first_lines(path: str, settings: TableSettings) -> list[str]:
     return [printable(line) for line in head.splitlines()]
 
 
-def load(path: str, spec: InputSpec) -> tuple[pa.Table, Summary]:
+def load(path: str, spec: InputSpec) -> tuple[pa.Table, InputSummary]:
     """A whole input in this process's memory, and how it was read."""
     tables, tallies = list[pa.Table](), []
     for layout in find_layouts(path, spec):

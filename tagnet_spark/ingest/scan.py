@@ -17,7 +17,7 @@ from tagnet_spark.ingest.files import InputFile
 from tagnet_spark.ingest.layout import InputSpec, Layout
 from tagnet_spark.ingest.parts import Part, cut
 from tagnet_spark.ingest.records import Records
-from tagnet_spark.ingest.tally import Summary, Tally, judge
+from tagnet_spark.ingest.tally import InputSummary, Tally, judge
 from tagnet_spark.ingest.typed import Typed
 
 MIN_TASK_BYTES = 4 << 20
@@ -33,7 +33,7 @@ Plan = Callable[[set[str]], Blocks[Reading]]  # from the files that must not be 
 
 
 @dataclass(frozen=True)
-class Source(Summary):
+class Source(InputSummary):
     """An input that has been read and found sound."""
 
     tables: Blocks[pa.Table]

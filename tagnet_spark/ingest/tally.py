@@ -83,7 +83,7 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Summary:
+class InputSummary:
     """How a sound input was read."""
 
     rows: int
@@ -102,7 +102,7 @@ class Summary:
         return table.drop_columns(list(absent))
 
 
-def judge(tallies: Sequence[Tally], spec: InputSpec, path: str) -> Summary:
+def judge(tallies: Sequence[Tally], spec: InputSpec, path: str) -> InputSummary:
     """Given the parts in order, raise the first problem, unless the settings tolerate them all."""
     lines: Counter[str] = Counter()
     for tally in tallies:
@@ -130,7 +130,7 @@ def judge(tallies: Sequence[Tally], spec: InputSpec, path: str) -> Summary:
         filled[role] += count
         columns.setdefault(role.partition(".")[0], {})[name] = None
     rows = sum(tally.rows for tally in tallies)
-    return Summary(
+    return InputSummary(
         rows,
         malformed,
         {role: ", ".join(columns[role]) for role in spec.columns.usual if role in columns},
