@@ -28,8 +28,8 @@ from tagnet_spark.methods.text.kernels.index import TextIndex, TextSource, text_
 
 BAND_ROWS = 1 << 21
 """About as many rows as a task indexes at a time."""
-MOST_BANDS = 256
-"""Each band scans the corpus once, so past this many they grow instead."""
+MOST_BANDS = 16
+"""Each band scans the corpus once, so they grow instead, unless there are more cores than this."""
 
 
 _Batch = tuple[tuple[int, int], Examples]

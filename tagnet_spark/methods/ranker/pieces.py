@@ -17,7 +17,8 @@ from tagnet_spark.methods.ranker.kernels.flat import Arrays, flatten
 PIECE_BYTES = 1 << 23
 ALIGNMENT = 64
 OFFSETS = ("indptr", "timeline")
-"""Arrays with such names count entries from 0 in each part, and are shifted when parts join."""
+"""Arrays with such names count entries from 0 in each part, and are shifted when parts join.
+They get 64 bits if their sum needs them."""
 
 
 class Label(NamedTuple):
@@ -57,7 +58,7 @@ def cut(tree: Any, root: str, part: int = 0) -> Iterator[Piece]:
         for start in range(0, max(1, len(array)), rows):
             values, entries = array[start : start + rows], 0
             if path.endswith(OFFSETS):
-                values = array[start + 1 : start + 1 + rows].astype(np.int64) - array[start]
+                values = array[start + 1 : start + 1 + rows] - array[start]
                 entries = int(values[-1]) if len(values) else 0
             label = Label(path, part, start, values.dtype.str, values.shape, entries)
             yield Piece(label, np.ascontiguousarray(values))
@@ -69,9 +70,10 @@ def lay_out(labels: Iterable[Label]) -> Layout:
         by_path.setdefault(label.path, []).append(label)
     arrays, pieces, end = {}, {}, 0
     for path, own in by_path.items():
-        first, (dtype, shape) = end, own[0][3:5]
-        if any((label.dtype, label.shape[1:]) != (dtype, shape[1:]) for label in own):
-            raise TypeError(f"the parts of {path} differ in type or width")
+        first, shape, types = end, own[0].shape, {label.dtype for label in own}
+        if sum(label.entries for label in own) >= 2**31:
+            types.add("int64")
+        dtype = np.result_type(*types).str
         # Offsets start with a 0 that no piece holds.
         leading, shift, width = int(path.endswith(OFFSETS)), 0, np.dtype(dtype).itemsize
         end += leading * width
@@ -129,7 +131,8 @@ def _write(file: BinaryIO, layout: Layout, pieces: Iterable[Piece]) -> None:
     for label, values in pieces:
         first, shift = missing.pop(label)
         file.seek(first)
-        file.write((values + shift if shift else values).data)
+        widened = values.astype(layout.arrays[label.path][1], copy=False)
+        file.write((widened + shift if shift else widened).data)
     if missing:
         raise OSError("Spark delivered only some of the ranker's arrays")
     file.flush()

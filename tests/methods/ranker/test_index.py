@@ -93,7 +93,8 @@ def test_parts_join_into_what_one_process_makes(bands):
     for make in (partial(without, corpus, hidden, cut_time), partial(postings, whole, TIGHT)):
         pieces = [piece for at in range(bands) for piece in cut(make(Band(at, bands)), "", at)]
         with host_copy(uuid4().hex, lay_out(label for label, _ in pieces), pieces) as arrays:
-            np.testing.assert_equal(arrays, dict(flatten(make(WHOLE))))
+            for path, expected in flatten(make(WHOLE)):
+                np.testing.assert_array_equal(arrays[path], expected, strict=True)
 
 
 def test_a_new_user_and_document_leave_the_samples_alone():

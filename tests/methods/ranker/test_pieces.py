@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from tagnet_spark.methods.ranker import pieces as piecing
+from tagnet_spark.methods.ranker.kernels.corpus import narrow
 from tagnet_spark.methods.ranker.kernels.ids import UNKNOWN, Ids
 from tagnet_spark.methods.ranker.pieces import cut, host_copy, lay_out
 
@@ -32,9 +33,11 @@ def test_pieces_make_the_array_again_in_any_order(shape):
 
 
 def test_offsets_go_on_past_32_bits():
-    pieces = [piece for at in range(3) for piece in cut(np.array([0, 5, 2**31]), "x.indptr", at)]
+    part = narrow(np.array([0, 5, 2**31 - 1]))
+    assert (part.dtype, narrow(part + np.int64(1)).dtype) == (np.int32, np.int64)
+    pieces = [piece for at in range(3) for piece in cut(part, "x.indptr", at)]
     with host_copy("a", layout_of(pieces), pieces) as arrays:
-        assert np.diff(arrays["x.indptr"]).tolist() == [5, 2**31 - 5] * 3
+        assert np.diff(arrays["x.indptr"]).tolist() == [5, 2**31 - 6] * 3
 
 
 def test_the_tasks_of_a_host_map_one_file_that_one_of_them_wrote():

@@ -123,7 +123,12 @@ def compact_part(rows: Rows, post_hash: Hashes) -> CompactCorpus:
     order = order[np.argsort(user + time[order], kind="stable")]
     keys, groups = by_group(rows)
     timeline = run_bounds(user), rows.doc[posts[order]], time[order]
-    return CompactCorpus(*timeline, groups, *unpack(keys), *[np.empty(0, np.uint32)] * 3)
+    return CompactCorpus(
+        *timeline,
+        groups._replace(indptr=narrow(groups.indptr)),
+        *unpack(keys),
+        *[np.empty(0, np.uint32)] * 3,
+    )
 
 
 def without(
@@ -151,7 +156,7 @@ def without(
         shrink(timeline, ~gone),
         doc[~gone],
         time[~gone],
-        Sets(shrink(indptr, stays), items[stays]),
+        Sets(narrow(shrink(indptr, stays)), items[stays]),
         corpus.group_user[groups],
         corpus.group_tag[groups],
         corpus.user_hash[users],
@@ -183,6 +188,12 @@ def rows_of(indptr: Longs, rows: slice) -> tuple[Longs, slice]:
 
 def offsets(sizes: Integers) -> Longs:
     return np.append(0, np.cumsum(sizes, dtype=np.int64))
+
+
+def narrow(positions: Longs) -> Longs:
+    """Offsets or positions in 32 bits if they all fit, as scipy keeps them, and otherwise in 64."""
+    fits = positions.max(initial=0) < 2**31
+    return positions.astype(np.int32 if fits else np.int64, copy=False)
 
 
 def owners(indptr: Longs) -> Codes:

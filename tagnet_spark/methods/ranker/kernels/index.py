@@ -4,14 +4,13 @@ An index is built in parts that need only the corpus, so that tasks can share th
 of the whole, and the `Postings` of each band of documents and tags.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from tagnet_spark.core.arrays import Codes, Floats, Integers, Longs, Mask, pack, spans
-from tagnet_spark.core.jit import entry
+from tagnet_spark.core.arrays import Codes, Floats, Longs, Mask, pack
 from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels.corpus import (
     UNDATED,
@@ -20,18 +19,25 @@ from tagnet_spark.methods.ranker.kernels.corpus import (
     CompactCorpus,
     Float32s,
     Seconds,
-    offsets,
-    owners,
+    narrow,
     scramble,
     shrink,
 )
 from tagnet_spark.methods.ranker.kernels.diffusion import Graphs, graphs_of, no_graphs
 from tagnet_spark.methods.ranker.kernels.effort import Effort
 from tagnet_spark.methods.ranker.kernels.factors import Factors, fit_factors
+from tagnet_spark.methods.ranker.kernels.sparse import (
+    count_items,
+    invert,
+    lowest,
+    positions_of,
+    total_sizes,
+)
 
 ERAS = 2048
 """History is cut into this many eras, each with the same number of posts."""
-ERA_SAMPLE = 1 << 23
+ERA_SAMPLE = 1 << 22
+MOST_FILED = np.iinfo(np.uint16).max
 
 HOLDERS, GROUPS, TAG_NORM, FIRST_ERA, LAST_ERA, SURGE, TREND = range(7)
 """The columns of `Index.doc_facts`."""
@@ -44,7 +50,7 @@ class Weighted(NamedTuple):
 
     indptr: Longs
     items: Codes
-    weights: Float32s
+    weights: NDArray[Any]
 
 
 class Holders(NamedTuple):
@@ -65,7 +71,7 @@ class Index(NamedTuple):
     doc_tags: Weighted
     """Each document's TF-IDF profile, of unit length before it was cut short."""
     tag_docs: Weighted
-    """Each tag's documents, by how many users filed them under it."""
+    """Each tag's documents, by how many users filed them under it, counted up to `MOST_FILED`."""
     doc_facts: Float32s
     tag_rarity: Float32s
     era_ends: Seconds
@@ -135,28 +141,29 @@ def postings(corpus: CompactCorpus, effort: Effort, band: Band) -> Postings:
     facts = np.zeros((docs.stop - docs.start, 7), dtype=np.float32)
     holders = _holders(corpus, docs, effort.fan_out, facts)
 
-    groups, _ = _invert(corpus.groups, docs)
+    groups, _ = invert(corpus.groups, docs)
     facts[:, GROUPS] = groups.sizes()
-    profiles = _count(Sets(groups.indptr, corpus.group_tag[groups.items]), corpus.tags)
+    profiles = count_items(Sets(groups.indptr, corpus.group_tag[groups.items]), corpus.tags)
     profiles.data *= _tag_rarity(corpus)[profiles.indices]
     facts[:, TAG_NORM] = np.sqrt(profiles.power(2).sum(axis=1))
     profiles.data /= np.repeat(facts[:, TAG_NORM], np.diff(profiles.indptr))
 
-    namesakes, _ = _invert(Sets(np.arange(len(corpus.group_tag) + 1), corpus.group_tag), tags)
+    namesakes = positions_of(corpus.group_tag, tags)
     members = corpus.groups.take(namesakes.items)
-    filed = _count(Sets(members.indptr[namesakes.indptr], members.items), corpus.docs)
+    counts = count_items(Sets(members.indptr[namesakes.indptr], members.items), corpus.docs)
+    filed = _heaviest(counts, effort.votes // 4)
     return Postings(
         holders,
         _sample_groups(corpus, groups, 2 * effort.fan_out),
         _sample_groups(corpus, namesakes, 2 * effort.fan_out),
         _heaviest(profiles, effort.profile_tags),
-        _heaviest(filed, effort.votes // 4),
+        filed._replace(weights=filed.weights.clip(max=MOST_FILED).astype(np.uint16)),
         facts,
     )
 
 
 def _tag_rarity(corpus: CompactCorpus) -> Float32s:
-    uses = np.bincount(corpus.group_tag, corpus.groups.sizes(), corpus.tags)
+    uses = total_sizes(corpus.groups, corpus.group_tag, corpus.tags)
     return np.asarray(np.log1p(len(corpus.post_doc) / uses.clip(min=1)), dtype=np.float32)
 
 
@@ -177,7 +184,7 @@ def _fading(era_ends: Seconds, half_life: int) -> Floats:
 
 def _holders(corpus: CompactCorpus, docs: slice, limit: int, facts: Float32s) -> Holders:
     """Also fills in what the holders say of each document."""
-    users, posts = _invert(corpus.libraries(), docs)
+    users, posts = invert(corpus.libraries(), docs)
     era_ends = _era_ends(corpus)
     eras = np.searchsorted(era_ends, corpus.post_time[posts]).astype(np.int16)
     facts[:, HOLDERS] = users.sizes()
@@ -188,68 +195,23 @@ def _holders(corpus: CompactCorpus, docs: slice, limit: int, facts: Float32s) ->
     for column, half_life in HALF_LIVES.items():
         faded = _fading(era_ends, half_life)[eras]
         facts[held, column] = np.add.reduceat(faded, users.indptr[held])
-    indptr, kept = _lowest(users.indptr, corpus.user_hash[users.items], limit)
-    return Holders(indptr, users.items[kept], posts[kept], eras[kept])
+    indptr, kept = lowest(users.indptr, corpus.user_hash[users.items], limit)
+    return Holders(indptr, users.items[kept], narrow(posts[kept]), eras[kept])
 
 
 def _sample_groups(corpus: CompactCorpus, sets: Sets, limit: int) -> Sets:
     """A group has the same priority in every set, so the samples keep their overlaps."""
     # A group of one document has nothing to add to the document that led to it.
-    useful = (corpus.groups.sizes() > 1)[sets.items]
+    useful = corpus.groups.indptr[sets.items + 1] - corpus.groups.indptr[sets.items] > 1
     groups = sets.items[useful]
     user, tag = corpus.group_user[groups], corpus.group_tag[groups]
     priority = scramble(pack(corpus.user_hash[user], corpus.tag_hash[tag]))
-    indptr, kept = _lowest(shrink(sets.indptr, useful), priority, limit)
+    indptr, kept = lowest(shrink(sets.indptr, useful), priority, limit)
     return Sets(indptr, groups[kept])
 
 
 def _heaviest(matrix: csr_array, limit: int) -> Weighted:
     # Positive floats are ordered as their bits are.
     lightness = np.iinfo(np.int32).max - matrix.data.view(np.int32)
-    indptr, kept = _lowest(matrix.indptr.astype(np.int64), lightness, limit)
+    indptr, kept = lowest(matrix.indptr.astype(np.int64), lightness, limit)
     return Weighted(indptr, matrix.indices[kept].astype(np.int32), matrix.data[kept])
-
-
-def _lowest(indptr: Longs, keys: Integers, limit: int) -> tuple[Longs, Longs]:
-    """The bounds and positions of each row's lowest 32-bit keys, in order."""
-    order = np.argsort((owners(indptr).astype(np.int64) << 32) + keys, kind="stable")
-    starts, sizes = indptr[:-1], np.diff(indptr).clip(max=limit)
-    return offsets(sizes), order[spans(starts, starts + sizes)]
-
-
-def _count(bags: Sets, width: int) -> csr_array:
-    """How often each row has each item."""
-    counts = bags.matrix(width).copy()
-    counts.sum_duplicates()
-    return counts
-
-
-def _counts(items: Codes, among: slice) -> Longs:
-    counts = np.zeros(among.stop - among.start, dtype=np.int64)
-    _add_counts(items, among.start, counts)
-    return counts
-
-
-def _invert(sets: Sets, among: slice) -> tuple[Sets, Longs]:
-    """For each item in a range, the sets that hold it, and its positions in `sets.items`."""
-    indptr = offsets(_counts(sets.items, among))
-    holding, positions = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.int64)
-    _list_holding(sets, among.start, indptr[:-1].copy(), holding, positions)
-    return Sets(indptr, holding), positions
-
-
-@entry
-def _add_counts(items: Codes, first: int, counts: Longs) -> None:
-    for item in items:
-        if 0 <= item - first < len(counts):
-            counts[item - first] += 1
-
-
-@entry
-def _list_holding(sets: Sets, first: int, ends: Longs, holding: Codes, positions: Longs) -> None:
-    for number in range(len(sets.indptr) - 1):
-        for at in range(sets.indptr[number], sets.indptr[number + 1]):
-            row = sets.items[at] - first
-            if 0 <= row < len(ends):
-                holding[ends[row]], positions[ends[row]] = number, at
-                ends[row] += 1
