@@ -37,8 +37,12 @@ def clean(
     progress: Progress,
     *,
     needs_groups: bool,
+    needs_tags: bool,
 ) -> Cleaned:
-    """Refuses posts of which nothing is left; with `needs_groups`, nothing after pruning."""
+    """Refuses posts of which nothing is left for the method.
+
+    With `needs_groups`, tagged posts must outlive pruning. With `needs_tags`, there must be some.
+    """
     with progress.stage("remove spam"):
         marked = mark_spam(raw, settings.automatic_tags, block_rows)
         bounds, received = marked.numbering.bounds, marked.rows_by_role
@@ -55,7 +59,7 @@ def clean(
     with progress.stage("count"):
         counted = [*add_up(pieces, bounds), survey(pruned.rows.map(Rows.tagged), bounds)]
     surveys = dict(zip(STAGE_TITLES, counted, strict=True))
-    if cause := _why_nothing_is_left(surveys, needs_groups):
+    if cause := _why_nothing_is_left(surveys, needs_groups, needs_tags):
         raise InputError(f"{raw.name}: nothing is left after cleaning: {cause}")
     corpora = Corpora(
         unpruned,
@@ -109,7 +113,9 @@ def _refuse_large_group(
         )
 
 
-def _why_nothing_is_left(surveys: dict[CleaningStage, Survey], needs_groups: bool) -> str | None:
+def _why_nothing_is_left(
+    surveys: dict[CleaningStage, Survey], needs_groups: bool, needs_tags: bool
+) -> str | None:
     read, linked, tagged, pruned = (survey.counts for survey in surveys.values())
     if not read.rows:
         return "every post is private (--columns private=_ ignores the column that says so)"
@@ -117,8 +123,11 @@ def _why_nothing_is_left(surveys: dict[CleaningStage, Survey], needs_groups: boo
         return f"spam removal dropped all {read.documents:,} documents; do the linkouts match them?"
     if linked.posts == linked.documents:
         return "no document is held by two users, so singlet pruning drops them all"
-    if needs_groups and not tagged.rows:
-        return "every tag is empty or automatic (see --automatic-tags)"
-    if needs_groups and not pruned.rows:
+    if needs_tags and not tagged.rows:
+        return (
+            "every tag is empty or automatic (see --automatic-tags), and this method makes lists "
+            "only for tags; the default method makes one for each user"
+        )
+    if needs_groups and tagged.rows and not pruned.rows:
         return "singlet pruning found no groups of two documents that other users hold too"
     return None

@@ -67,7 +67,7 @@ def prune(
         user_bounds = _cut_evenly(user_bounds, post_counts, min(shards, corpus.shards))
     restored = _with_libraries(rows, outlines.posts, user_bounds).persist()
     rows.unpersist()
-    return replace(corpus, rows=restored, user_bounds=user_bounds), left
+    return replace(corpus, rows=restored, user_bounds=user_bounds, has_tags=left[0] > 0), left
 
 
 def _round(rows: Blocks[Rows], holdings: Blocks[Codes] | None, doc_bounds: Longs) -> Blocks[Rows]:

@@ -46,6 +46,8 @@ class Corpus:
     bounds: Bounds
     user_bounds: Longs
     """Shard `i` of the rows has the users from `[i]` up to `[i + 1]`."""
+    has_tags: bool = True
+    """False if pruning found no post under a tag of its user's own."""
 
     @property
     def shards(self) -> int:

@@ -57,7 +57,8 @@ class Cluster:
         if self.is_classic:
             present = self.spark.sparkContext.defaultParallelism
         else:
-            last = self.spark.range(1 << 16).selectExpr("max(spark_partition_id())")
+            parts = self.spark.range(1 << 16).selectExpr("spark_partition_id() as part")
+            last = parts.selectExpr("max(part)")
             present = self.collect(last)[0][0].as_py() + 1
         executors = setting("executor.instances")
         if conf.get("spark.dynamicAllocation.enabled", "false") == "true":

@@ -20,7 +20,7 @@ from tagnet_spark.ingest.check import check_input
 from tagnet_spark.ingest.files import is_local
 from tagnet_spark.ingest.layout import InputSpec
 from tagnet_spark.ingest.read import Source, read_table
-from tagnet_spark.methods.registry import load_method
+from tagnet_spark.methods.registry import METHODS, load_method
 from tagnet_spark.store.manifest import Input
 from tagnet_spark.workflows.audit.folder import AuditFolder, Findings
 from tagnet_spark.workflows.settings import Settings
@@ -64,7 +64,15 @@ class Sources(NamedTuple):
 
     def clean(self, settings: Settings, progress: Progress) -> Cleaned:
         raw, needs_groups = self.raw_corpus(), load_method(settings.method).reads_pruned
-        cleaned = clean(raw, settings, settings.block_rows, progress, needs_groups=needs_groups)
+        needs_tags = not METHODS[settings.method].per_user
+        cleaned = clean(
+            raw,
+            settings,
+            settings.block_rows,
+            progress,
+            needs_groups=needs_groups,
+            needs_tags=needs_tags,
+        )
         if cleaned.rows_received != self.posts.rows:
             raise OSError(
                 f"{raw.name}: {self.posts.rows:,} rows were read, but {cleaned.rows_received:,} "

@@ -155,3 +155,13 @@ def test_only_and_exclude_apply_before_the_cut_and_are_not_spam(tagnet, tmp_path
 
     expected = {key: [e for e in whole[key] if e[0] in offered(key[0])][:3] for key in whole}
     assert found == (expected, counts)
+
+
+def test_plain_pairs_get_the_lists_of_whole_libraries(tagnet, tmp_path):
+    pairs = {(user, doc) for user, doc, _ in random_posts(2)}
+    posts = tmp_path / "pairs.csv"
+    posts.write_text("user,item\n" + "".join(f"{user},{doc}\n" for user, doc in pairs), "utf-8")
+    outcome = tagnet("run", "--posts", posts, "--out", tmp_path, "--method", "user")
+    assert outcome.status == 0, outcome.err
+    rows = {(*pair, "") for pair in pairs}
+    assert_same_lists(published_lists(tmp_path), oracle.lists(rows, rows, "user", 12, 20))

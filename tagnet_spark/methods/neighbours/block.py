@@ -65,6 +65,8 @@ def neighbour_blocks(
     corpora: Corpora, level: Level, k: int, wanted: Blocks[Longs] | None = None
 ) -> Blocks[NeighbourBlock]:
     """A block for each shard of the pruned corpus."""
+    if level.is_per_user and not corpora.pruned.has_tags:
+        corpora = _libraries_as_groups(corpora)
     corpus, first_keys = corpora.pruned, corpora.pruned.user_bounds << 32
     bounds = corpus.bounds
 
@@ -100,6 +102,17 @@ def vote_by_cosine(block: NeighbourBlock, settings: NeighbourSettings) -> Iterat
     keys, docs = block.holdings
     near = block.near.take(np.arange(len(block.targets)), settings.k)
     return vote(keys[block.targets], near, docs, libraries(block.rows), settings.top, block.allowed)
+
+
+def _libraries_as_groups(corpora: Corpora) -> Corpora:
+    """Plain (user, document) data has no groups to prune, so whole libraries are compared."""
+
+    def as_groups(rows: Rows) -> Rows:
+        return replace(rows, tag=np.zeros_like(rows.tag)).canonical()
+
+    pruned = replace(corpora.pruned, rows=corpora.pruned.rows.map(as_groups))
+    private = None if corpora.private is None else corpora.private.map(as_groups)
+    return corpora._replace(pruned=pruned, private=private)
 
 
 def _owners(corpora: Corpora, wanted: Blocks[Longs] | None) -> Blocks[_Owners]:

@@ -19,6 +19,7 @@ class Level(NamedTuple):
     holdings: Callable[[Rows], Holdings]
     key: Callable[[Longs], Longs]
     """From the keys of groups to the keys of the holdings that they are part of."""
+    is_per_user: bool = False
 
 
 class Neighbours(NamedTuple):
@@ -36,7 +37,7 @@ def _owner_key(groups: Longs) -> Longs:
 
 
 GROUPS = Level(by_group, _same_key)
-USERS = Level(by_user, _owner_key)
+USERS = Level(by_user, _owner_key, is_per_user=True)
 
 
 def cosine_join(

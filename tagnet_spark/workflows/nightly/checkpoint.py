@@ -41,6 +41,7 @@ def save_corpora(corpora: Corpora, folder: Location) -> None:
             "shards": {name: blocks.shards for name, blocks in given.items()},
             "bounds": [column.tolist() for column in pruned.bounds],
             "pruned_users": pruned.user_bounds.tolist(),
+            "has_tags": pruned.has_tags,
         }
     )
 
@@ -63,7 +64,13 @@ def load_corpora(cluster: Cluster, folder: Location) -> Corpora:
     vocabulary, bounds = parts.pop("vocabulary"), Bounds(*map(np.array, layout["bounds"]))
     return Corpora(
         Corpus(parts.pop("unpruned"), vocabulary, bounds, bounds.user),
-        Corpus(parts.pop("pruned"), vocabulary, bounds, np.array(layout["pruned_users"])),
+        Corpus(
+            parts.pop("pruned"),
+            vocabulary,
+            bounds,
+            np.array(layout["pruned_users"]),
+            layout["has_tags"],
+        ),
         **parts,
     )
 
