@@ -74,7 +74,11 @@ def main(arguments: Namespace, terminal: Terminal) -> None:
         terminal.note(f"Falling back on {FALLBACKS[answer.fallback]}.")
     if not answer.suggestions:
         terminal.note("The run has no other document to suggest.")
-    print_list(suggester.run, answer.suggestions, terminal, arguments.name_neighbours)
+    rows = answer.suggestions
+    if answer.fallback == "tag_words" or (arguments.text is not None and not answer.fallback):
+        # A null reason would be printed as "popular", which is not why a match is listed.
+        rows = [{key: value for key, value in row.items() if value is not None} for row in rows]
+    print_list(suggester.run, rows, terminal, arguments.name_neighbours)
 
 
 def _listed(arguments: Namespace, flag: str, settings: InputSettings) -> list[str] | None:

@@ -10,7 +10,7 @@ from pyspark.sql import DataFrame
 from tagnet_spark.clean.funnel import Cleaned, clean
 from tagnet_spark.clean.numbering import SideTable
 from tagnet_spark.clean.spam import MarkedCorpus, RawCorpus, mark_spam
-from tagnet_spark.core.errors import redact
+from tagnet_spark.core.errors import InputError, redact
 from tagnet_spark.core.location import Location, is_remote
 from tagnet_spark.core.progress import Progress
 from tagnet_spark.engine.blocks import Blocks
@@ -21,6 +21,7 @@ from tagnet_spark.ingest.files import is_local
 from tagnet_spark.ingest.layout import InputSpec
 from tagnet_spark.ingest.read import Source, read_table
 from tagnet_spark.methods.registry import METHODS, load_method
+from tagnet_spark.methods.text.encoder import find_encoder
 from tagnet_spark.store.manifest import Input
 from tagnet_spark.workflows.audit.folder import AuditFolder, Findings
 from tagnet_spark.workflows.settings import Settings
@@ -112,6 +113,10 @@ class Inputs(NamedTuple):
         """Refuse what can be seen to be wrong before Spark starts."""
         for name, table in self.tables().items():
             check_input(table, getattr(kinds, name)(settings))
+        if settings.text_model:
+            if self.titles is None:
+                raise InputError("--text-model has nothing to encode without --titles")
+            find_encoder(settings.text_model)
         if self.audit is not None and not is_remote(self.audit):
             AuditFolder(Location.of(self.audit)).check()
 

@@ -52,13 +52,14 @@ def test_unsaved_documents_are_found_and_only_new_text_is_encoded(tagnet, encode
 
     assert "Encoded 10 texts" in night(posts, TITLES)
     changed = TITLES | {"a-new-one": "Baking sourdough bread"}
-    said = night([*posts, ("ml-0", "jazz1", "mine")], changed)
+    said = night([*posts, ("ml-0", "ml1", "mine")], changed)
     assert "Encoded 1 texts, and kept the vectors of 10" in said
 
     suggester = Suggester(out)
     lists = pq.read_table(suggester.run.recommendations.path).to_pylist()
     firsts = {(row["user"], row["tag"]): row for row in lists if row["rank"] == 1}
     assert firsts["jazz-1", "jazz"]["doc"] == "new-jazz"
+    assert firsts["jazz-1", "jazz"]["because_doc"].startswith("jazz")
     assert "new-ml" in docs(suggester.suggest(user="ml-1", top=2))
     assert "spam" not in {row["doc"] for row in lists}
 
@@ -71,5 +72,5 @@ def test_unsaved_documents_are_found_and_only_new_text_is_encoded(tagnet, encode
 
     assert suggester.suggest_tags("new-jazz").suggestions[0]["tag"] == "jazz"
     assert suggester.suggest_tags("?", text="More jazz").suggestions[0]["tag"] == "jazz"
-    assert "mine" in tagnet("suggest-tags", out, "--doc", "jazz1", "--user", "ml-0").out
-    assert "mine" not in tagnet("suggest-tags", out, "--doc", "jazz1", "--user", "ml-1").out
+    assert "mine" in tagnet("suggest-tags", out, "--doc", "ml1", "--user", "ml-0").out
+    assert "mine" not in tagnet("suggest-tags", out, "--doc", "ml1", "--user", "ml-1").out

@@ -57,6 +57,7 @@ def test_signals_are_the_cosines(clusters):
     expected = (unit[docs[0]] @ centre / np.linalg.norm(centre)).clip(min=0)
     np.testing.assert_allclose(signals[:, VectorSignal.COSINE], expected, atol=1e-5)
     np.testing.assert_allclose(signals[:, VectorSignal.BEST_COSINE], cosines.max(0), atol=1e-5)
+    assert matcher.closest(topics_from(Sets.of(seeds)), docs)[0, [1, 3]].tolist() == [7, -1]
 
 
 def test_kept_vectors_are_found_again_by_their_texts(tmp_path):

@@ -97,7 +97,8 @@ def test_signals_and_searches_agree_with_the_dense_product(seed, monkeypatch):
     signals, found = matcher.compare(led, docs), matcher.search(topics, 120)
 
     assert not signals[:, -1].any()
-    for own, name, actual, listed in zip(seeds, named, signals[:, :-1], found, strict=True):
+    results = signals[:, :-1], matcher.closest(topics, docs)[:, :-1], found
+    for own, name, actual, closest, listed in zip(seeds, named, *results, strict=True):
         cosines, centre = rows[own] @ rows.T, normalize([rows[own].sum(axis=0)])[0]
         expected = {
             WordSignal.COSINE: rows @ centre,
@@ -108,6 +109,9 @@ def test_signals_and_searches_agree_with_the_dense_product(seed, monkeypatch):
         }
         for signal, values in expected.items():
             np.testing.assert_allclose(actual[:, signal], values, atol=1e-5)
+        cited = (rows * rows[closest]).sum(axis=1) * (closest != NONE)
+        np.testing.assert_allclose(cited, expected[WordSignal.BEST_COSINE], atol=1e-5)
+        assert set(closest) <= {NONE, *own}
         score = rows @ (centre + rows[name]) * allowed
         score[own], listed = 0, listed[listed != NONE]
         assert set(listed) == set(np.flatnonzero(score))

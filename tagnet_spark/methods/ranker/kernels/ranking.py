@@ -8,14 +8,14 @@ import numpy as np
 from tagnet_spark.core.arrays import Codes, Floats, Longs
 from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels.candidates import NONE
-from tagnet_spark.methods.ranker.kernels.corpus import Float32s, offsets
+from tagnet_spark.methods.ranker.kernels.corpus import Float32s, offsets, owners
 from tagnet_spark.methods.ranker.kernels.index import Index
 from tagnet_spark.methods.ranker.kernels.network import Network, one_thread
 from tagnet_spark.methods.ranker.kernels.queries import Queries
 from tagnet_spark.methods.ranker.kernels.reasons import explain
 from tagnet_spark.methods.ranker.kernels.shortlist import Shortlists, shortlist
 from tagnet_spark.methods.ranker.kernels.signals import Signal
-from tagnet_spark.methods.ranker.kernels.sources import Source
+from tagnet_spark.methods.ranker.kernels.sources import Explainer, Source
 from tagnet_spark.methods.ranker.kernels.workspace import Workspace
 
 BATCH_CANDIDATES = 1 << 16
@@ -53,7 +53,11 @@ def rank(
         with one_thread():
             odds = _odds(ranker.networks, found)
         lists, scores = _best(found, odds, top)
-        parts.append((lists.sizes(), lists.items, scores, *explain(ranker.indexed, batch, lists)))
+        reasons = explain(ranker.indexed, batch, lists)
+        for source in sources:
+            if isinstance(source, Explainer):
+                _explain_rest(source, batch, lists, reasons.closest)
+        parts.append((lists.sizes(), lists.items, scores, *reasons))
     return Suggestions(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -61,6 +65,18 @@ def unexplained(docs: Codes, scores: Floats) -> Suggestions:
     """One list that was not made by `rank`."""
     reasons = np.full_like(docs, NONE), np.zeros_like(docs)
     return Suggestions(np.array([len(docs)]), docs, scores.astype(np.float32), *reasons)
+
+
+def _explain_rest(source: Explainer, queries: Queries, lists: Sets, closest: Codes) -> None:
+    """Fill in the places of `closest` that are still `NONE`."""
+    if len(places := np.flatnonzero(closest == NONE)):
+        which, first, row = np.unique(
+            owners(lists.indptr)[places], return_index=True, return_inverse=True
+        )
+        column = np.arange(len(places)) - first[row]
+        docs = np.full((len(which), column.max() + 1), NONE, dtype=np.int32)
+        docs[row, column] = lists.items[places]
+        closest[places] = source.closest(queries.take(which), docs)[row, column]
 
 
 def _odds(networks: tuple[Network, ...], found: Shortlists) -> Float32s:

@@ -1,6 +1,6 @@
 """Candidates and signals that are worked out in numpy, for a batch of queries at a time."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from tagnet_spark.core.arrays import Codes
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s
@@ -26,3 +26,11 @@ class Source(Protocol):
         `leaders` are each query's best candidates that somebody holds, whether or not they may be
         offered. Both tables may hold `NONE`.
         """
+
+
+@runtime_checkable
+class Explainer(Protocol):
+    """A source that can give a reason where holders and tags give none."""
+
+    def closest(self, queries: Queries, docs: Codes) -> Codes:
+        """For each query's row of `docs`, the closest of the query's own documents, or `NONE`."""

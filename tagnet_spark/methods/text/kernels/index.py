@@ -61,6 +61,9 @@ class TextSource(NamedTuple):
         sets = Sets(offsets(listed.sum(axis=1)), leaders[listed])
         return self.matcher.compare(self._topics(queries)._replace(leaders=sets), docs)
 
+    def closest(self, queries: Queries, docs: Codes) -> Codes:
+        return self.matcher.closest(self._topics(queries), docs)
+
     def _topics(self, queries: Queries) -> Topics:
         return topics_of(queries, self.tag_terms, self.most_seeds)
 

@@ -14,6 +14,7 @@ from tagnet_spark.methods.ranker.kernels.accumulator import (
     enter,
     new_accumulator,
 )
+from tagnet_spark.methods.ranker.kernels.candidates import NONE
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s
 from tagnet_spark.methods.text.kernels.topics import MOST_SEEDS, Topics
 from tagnet_spark.methods.text.kernels.words import Words
@@ -28,17 +29,29 @@ class Profile(NamedTuple):
     """How many of a document's terms are read."""
     terms: Accumulator
     marks: Mask
-    """Whether any of the terms has these low bits. It fits the cache, as `terms.row_of` does not."""
+    """Whether any term has these low bits. It fits the cache, as `terms.row_of` does not."""
     links: Codes
     """For each term of each seed, from row 1: the seed, and the term's link before this one."""
+    seed_doc: Codes
     seed_scale: Float32s
     products: Float32s
     """Of one document's weights with each seed's."""
 
 
+class Cosines(NamedTuple):
+    """Of one document. The first four are about the seeds."""
+
+    total: f32
+    best: f32
+    squares: f32
+    closest: int
+    leaders: f32
+    name: f32
+
+
 def new_profile(terms: int, depth: int) -> Profile:
     links = np.zeros((MOST_SEEDS * depth + 1, 2), dtype=np.int32)
-    by_seed = np.zeros((2, MOST_SEEDS), dtype=np.float32)
+    by_seed = (np.zeros(MOST_SEEDS, kind) for kind in ("i4", "f4", "f4"))
     return Profile(depth, new_accumulator(terms, 4), np.zeros(_MARKS, np.bool_), links, *by_seed)
 
 
@@ -61,7 +74,8 @@ def fill(words: Words, profile: Profile, topics: Topics, number: int) -> tuple[f
                 prefetch(words.weight, term)
 
     for doc in own:
-        scale = profile.seed_scale[seeds] = words.doc_scale[doc]
+        scale = words.doc_scale[doc]
+        profile.seed_doc[seeds], profile.seed_scale[seeds] = doc, scale
         for term in items[_head(words, profile, doc)]:
             row, link = enter(terms, term), link + 1
             terms.sums[row, SEEDS] += scale * words.weight[term]
@@ -82,12 +96,10 @@ def fill(words: Words, profile: Profile, topics: Topics, number: int) -> tuple[f
 
 
 @step
-def cosines(words: Words, profile: Profile, doc: int, seeds: int) -> tuple[f32, f32, f32, f32, f32]:
-    """The sum, highest and sum of squares of a document's cosines with the seeds; the sum of those
-    with the leaders; and that with the name."""
+def cosines(words: Words, profile: Profile, doc: int, seeds: int) -> Cosines:
     terms, links, products = profile.terms, profile.links, profile.products
     total = best = squares = leaders = name = f32(0)
-    is_linked = False
+    is_linked, closest = False, NONE
     for term in words.doc_terms.items[_head(words, profile, doc)]:
         if not profile.marks[term & _MARKS - 1]:
             continue
@@ -101,9 +113,10 @@ def cosines(words: Words, profile: Profile, doc: int, seeds: int) -> tuple[f32, 
     scale = words.doc_scale[doc]
     for seed in range(seeds * is_linked):
         cosine = products[seed] * profile.seed_scale[seed] * scale
+        closest = profile.seed_doc[seed] if cosine > best else closest
         total, best, squares = total + cosine, max(best, cosine), squares + cosine * cosine
         products[seed] = 0
-    return total, best, squares, leaders * scale, name * scale
+    return Cosines(total, best, squares, closest, leaders * scale, name * scale)
 
 
 @step

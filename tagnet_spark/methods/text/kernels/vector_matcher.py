@@ -74,6 +74,14 @@ class VectorMatcher:
         signals[docs == NONE] = 0
         return signals
 
+    def closest(self, topics: Topics, docs: Codes) -> Codes:
+        found = np.full_like(docs, NONE)
+        for at, seeds in enumerate(np.split(topics.seeds.items, topics.seeds.indptr[1:-1])):
+            if len(seeds):
+                products = self._rows(seeds) @ self._rows(docs[at]).T
+                found[at] = np.where(products.max(axis=0) > 0, seeds[products.argmax(axis=0)], NONE)
+        return found
+
     def _sums(self, sets: Sets) -> Float32s:
         each = sets._replace(items=np.arange(len(sets.items), dtype=np.int32))
         sums: Float32s = each.matrix(len(sets.items)) @ self._rows(sets.items)

@@ -74,9 +74,16 @@ class WordMatcher:
         return found
 
     def compare(self, topics: Topics, docs: Codes) -> Float32s:
+        return self._compare(topics, docs)[0]
+
+    def closest(self, topics: Topics, docs: Codes) -> Codes:
+        return self._compare(topics, docs)[1]
+
+    def _compare(self, topics: Topics, docs: Codes) -> tuple[Float32s, Codes]:
         signals = np.zeros((*docs.shape, self.signals), dtype=np.float32)
-        _compare(self.words, self._profile, topics, np.ascontiguousarray(docs), signals)
-        return signals
+        closest = np.full(docs.shape, NONE, dtype=np.int32)
+        _compare(self.words, self._profile, topics, np.ascontiguousarray(docs), signals, closest)
+        return signals, closest
 
 
 @entry
@@ -120,7 +127,9 @@ def _read_postings(words: Words, terms: Accumulator, length: f32, tally: _Tally)
 
 
 @entry
-def _compare(words: Words, profile: Profile, topics: Topics, docs: Codes, out: Float32s) -> None:
+def _compare(
+    words: Words, profile: Profile, topics: Topics, docs: Codes, out: Float32s, closest: Codes
+) -> None:
     for number in range(len(docs)):
         for doc in docs[number]:
             prefetch(words.doc_terms.indptr, doc)
@@ -130,7 +139,8 @@ def _compare(words: Words, profile: Profile, topics: Topics, docs: Codes, out: F
             prefetch(words.doc_terms.items, words.doc_terms.indptr[doc])
         for place, doc in enumerate(docs[number]):
             if doc != NONE:
-                total, best, squares, leaders, name = cosines(words, profile, doc, seeds)
+                total, best, squares, seed, leaders, name = cosines(words, profile, doc, seeds)
+                closest[number, place] = seed
                 out[number, place, WordSignal.COSINE] = total / length
                 out[number, place, WordSignal.BEST_COSINE] = best
                 out[number, place, WordSignal.SQUARED_COSINES] = squares
