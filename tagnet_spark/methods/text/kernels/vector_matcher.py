@@ -14,6 +14,9 @@ from tagnet_spark.methods.ranker.kernels.corpus import Float32s, owners
 from tagnet_spark.methods.text.kernels.topics import Topics
 from tagnet_spark.methods.text.kernels.vectors import LENGTH, Int8s, Vectors, quantise
 
+ALIKE = 0.25
+"""Unrelated texts often reach a lower cosine, so it is no reason to give."""
+
 
 class VectorSignal(IntEnum):
     """A cosine below zero counts as zero."""
@@ -79,7 +82,8 @@ class VectorMatcher:
         for at, seeds in enumerate(np.split(topics.seeds.items, topics.seeds.indptr[1:-1])):
             if len(seeds):
                 products = self._rows(seeds) @ self._rows(docs[at]).T
-                found[at] = np.where(products.max(axis=0) > 0, seeds[products.argmax(axis=0)], NONE)
+                is_alike = products.max(axis=0) > ALIKE * LENGTH**2
+                found[at] = np.where(is_alike, seeds[products.argmax(axis=0)], NONE)
         return found
 
     def _sums(self, sets: Sets) -> Float32s:
