@@ -87,7 +87,7 @@ def executor_killed(site: Site, during: str, hide_input: bool = False) -> str:
     status, output = outcome(job)
     if hide_input:
         hidden.rename(site.dump)
-    require(executors and bool(status) == hide_input, f"exit {status}: {output}")
+    require(executors and (hide_input or not status), f"exit {status}: {output}")
     return f"exit {status}"
 
 

@@ -80,7 +80,7 @@ class Exposure(BaseModel):
     """The share of the lists that have the commonest document."""
 
 
-class Training(BaseModel):
+class TrainingRecord(BaseModel):
     """The age of a learned model, which nightly runs keep until it is stale."""
 
     retrained: bool
@@ -117,7 +117,7 @@ class Manifest(BaseModel):
     exposure: Exposure | None = None
     tables: dict[str, int] = {}
     """The rows of each table in the run's folder."""
-    training: Training | None = None
+    training: TrainingRecord | None = None
     held_back: dict[date, float] = {}
     """The held-back scores of recent nights, by day."""
     seconds: dict[str, float] = {}

@@ -14,7 +14,7 @@ from tagnet_spark.core.errors import InputError, redact
 from tagnet_spark.core.location import Location
 from tagnet_spark.store.checksums import CHECKSUMS, DamageError, load_checksums
 from tagnet_spark.store.lock import Lock, LockLostError
-from tagnet_spark.store.tables import Part
+from tagnet_spark.store.tables import ParquetPart
 
 MARKER = "unfinished.json"
 
@@ -96,6 +96,6 @@ def verify_written(folder: Location) -> None:
         written = folder / record.name.removesuffix(".json")
         for name, expected in (load_checksums(written) or {}).items():
             if expected.rows is not None:
-                _ = Part(written / name, expected).metadata
+                _ = ParquetPart(written / name, expected).metadata
             elif (written / name).info().size != expected.size:
                 raise DamageError.of(written / name, "its size has changed")

@@ -23,7 +23,7 @@ def footer_checksum(file: pa.NativeFile, rows: int) -> Checksum:
     return Checksum(size=size, crc32=zlib.crc32(footer), rows=rows)
 
 
-class Part:
+class ParquetPart:
     """One Parquet file. Its footer is read and checked once, however often it is searched."""
 
     def __init__(self, file: Location, expected: Checksum | None = None) -> None:
@@ -97,10 +97,14 @@ class StoredTable:
         self.folder, self._rows = folder, rows
 
     @cached_property
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[ParquetPart]:
         if (checksums := load_checksums(self.folder)) is not None:
-            return [Part(self.folder / name, expected) for name, expected in checksums.items()]
-        return [Part(file) for file in self.folder.children() if file.name.startswith("part-")]
+            return [
+                ParquetPart(self.folder / name, expected) for name, expected in checksums.items()
+            ]
+        return [
+            ParquetPart(file) for file in self.folder.children() if file.name.startswith("part-")
+        ]
 
     @property
     def schema(self) -> pa.Schema:

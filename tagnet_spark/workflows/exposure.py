@@ -14,7 +14,7 @@ from tagnet_spark.corpus.corpus import Corpora
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.store.manifest import CleaningStage, Counts, Exposure, Manifest
 from tagnet_spark.store.runs import Run
-from tagnet_spark.store.tables import Part
+from tagnet_spark.store.tables import ParquetPart
 
 FIRST_PAGE = 10
 
@@ -65,7 +65,7 @@ def run_exposure(run: Run, manifest: Manifest, corpora: Corpora) -> Exposure | N
         return None
     length = min(manifest.settings["top"], FIRST_PAGE)
 
-    def count(part: Part) -> Iterator[tuple[str | None, pa.Table]]:
+    def count(part: ParquetPart) -> Iterator[tuple[str | None, pa.Table]]:
         tables = part.read(columns=["rank", "doc"])
         shown = (table["doc"].filter(pc.less_equal(table["rank"], length)) for table in tables)
         yield "lists", _total(list(map(count_docs, shown)))

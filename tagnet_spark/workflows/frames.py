@@ -21,7 +21,7 @@ from tagnet_spark.methods.registry import load_method
 from tagnet_spark.methods.tables import extra_tables
 from tagnet_spark.store.manifest import CleaningStage, Counts
 from tagnet_spark.store.runs import Runs
-from tagnet_spark.store.tables import Part, StoredTable
+from tagnet_spark.store.tables import ParquetPart, StoredTable
 from tagnet_spark.workflows import run as pipeline
 from tagnet_spark.workflows.settings import Settings
 from tagnet_spark.workflows.sources import Inputs
@@ -154,8 +154,8 @@ def _publish(
 ) -> tuple[_Tables, dict[str, Any]]:
     """The results are read back from the run's files, so nothing need stay persisted."""
 
-    def stored(parts: list[Part]) -> Blocks[pa.Table]:
-        return Blocks.of(cluster, parts).flat_map(Part.read)
+    def stored(parts: list[ParquetPart]) -> Blocks[pa.Table]:
+        return Blocks.of(cluster, parts).flat_map(ParquetPart.read)
 
     runs = Runs(Location.of(out, cluster.spark.conf.getAll))
     with Cluster(cluster.spark) as own:

@@ -22,7 +22,7 @@ from tagnet_spark.methods.method import Recommendations
 from tagnet_spark.methods.tables import extra_tables
 from tagnet_spark.report.page import write_run_report
 from tagnet_spark.report.previous import previous_manifest
-from tagnet_spark.store.manifest import Manifest, Output, Training
+from tagnet_spark.store.manifest import Manifest, Output, TrainingRecord
 from tagnet_spark.store.parquet import Tally, write_parts
 from tagnet_spark.store.publishing import Draft, write_record
 from tagnet_spark.store.runs import Run, Runs
@@ -130,7 +130,7 @@ class Job:
             manifest.held_back[day] = held_back
         if manifest.training and not retrained:
             day, posts = manifest.training.checked, manifest.training.posts
-        manifest.training = Training(
+        manifest.training = TrainingRecord(
             retrained=retrained, held_back=held_back, checked=day, posts=posts
         )
 

@@ -14,7 +14,7 @@ from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.store.manifest import Counts
 from tagnet_spark.store.publishing import Draft
-from tagnet_spark.store.tables import Part, StoredTable
+from tagnet_spark.store.tables import ParquetPart, StoredTable
 
 _RESULT = r"^result-\d{8}T\d{12}Z$"
 _APPLIED = ("good_documents", "spammers")
@@ -62,7 +62,7 @@ class AuditFolder:
     def result(self) -> Location:
         return self.folder / self.summary().result
 
-    def parts(self, name: str) -> list[Part]:
+    def parts(self, name: str) -> list[ParquetPart]:
         table = StoredTable(self.result() / name)
         if not table.parts:
             raise InputError(f"{table.folder}: missing; run `tagnet audit` again")
@@ -92,5 +92,5 @@ def stamp() -> str:
     return datetime.now(UTC).strftime("%Y%m%dT%H%M%S%fZ")
 
 
-def _read_ids(part: Part) -> Iterator[pa.Array]:
+def _read_ids(part: ParquetPart) -> Iterator[pa.Array]:
     return (table[0].cast(pa.string()).combine_chunks() for table in part.read())

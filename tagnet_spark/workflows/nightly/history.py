@@ -17,7 +17,7 @@ from tagnet_spark.corpus.names import decode_ids
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.store.checksums import DamageError
 from tagnet_spark.store.runs import Run
-from tagnet_spark.store.tables import Part
+from tagnet_spark.store.tables import ParquetPart
 from tagnet_spark.workflows.nightly.digests import digests
 from tagnet_spark.workflows.nightly.dumps import day_of_run
 
@@ -38,7 +38,7 @@ ROW_GROUP_ROWS = 1 << 17
 class Origin(NamedTuple):
     """A file of an earlier run's lists or history, and values for the columns that it lacks."""
 
-    part: Part
+    part: ParquetPart
     made: date
     shown_until: date
     published: bool
@@ -68,7 +68,7 @@ def recall(earlier: Sequence[Run], users: Blocks[pa.Array], since: date, tonight
     return Recalled(tables.flat_map(iter), sorted(set(damage)))
 
 
-def _footers(run: Run, name: str) -> tuple[list[Part], list[str]]:
+def _footers(run: Run, name: str) -> tuple[list[ParquetPart], list[str]]:
     """The driver reads each footer once, and the tasks get it with the part."""
     table, whole, damage = run.table(name), [], []
     try:
