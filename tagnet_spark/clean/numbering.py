@@ -30,7 +30,7 @@ class Coded(NamedTuple):
     spam: Mask
 
 
-class Numbering(NamedTuple):
+class NumberedIds(NamedTuple):
     vocabulary: Blocks[Names]
     bounds: Bounds
     catalogue: Blocks[Catalogue] | None
@@ -60,7 +60,7 @@ def number(
     asked: Blocks[list[Names]],
     sides: Mapping[SideTable, Blocks[pa.Table]],
     ranges: Sequence[Ranges],
-) -> Numbering:
+) -> NumberedIds:
     """Answer each shard's `questions`, in which ids may repeat."""
     shards, given = ranges[0].shards, frozenset(sides)
 
@@ -79,7 +79,7 @@ def number(
         pages = ids.map(lambda names: _answer(names, [], given))
     [vocabulary, catalogue, replies], counts = pages.persist_parts(3)
     *sizes, titled = zip(*counts, strict=True)
-    return Numbering(
+    return NumberedIds(
         vocabulary,
         Bounds(*(np.append(0, np.cumsum(column)) for column in sizes)),
         catalogue if given & {"titles", "only", "banned"} else None,
@@ -135,7 +135,7 @@ def _encode(pieces: list[pa.Array]) -> tuple[pa.Array, list[Codes]]:
 
 
 def _texts(titles: list[pa.Table], docs: pa.Array) -> pa.Array:
-    """Of several texts for a document the greatest stays, so that the order of rows is idle."""
+    """Of several texts for a document the greatest stays, whatever the order of the rows."""
     if not titles:
         return pa.nulls(len(docs), pa.string())
     best = pa.concat_tables(titles).group_by("doc", use_threads=False).aggregate([("text", "max")])

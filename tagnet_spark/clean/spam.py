@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tagnet_spark.clean.numbering import (
     Coded,
-    Numbering,
+    NumberedIds,
     SideTable,
     in_asked_order,
     number,
@@ -65,7 +65,7 @@ class Marked(NamedTuple):
 class MarkedCorpus(NamedTuple):
     shards: Blocks[Marked]
     """Not persisted."""
-    numbering: Numbering
+    numbering: NumberedIds
     rows_by_role: Longs
     """The rows that reached the shards, repeats included."""
     scratch: Blocks[object]
@@ -77,7 +77,7 @@ class MarkedCorpus(NamedTuple):
         return Corpus(rows, vocabulary, bounds, bounds.user)
 
 
-class _Piece(NamedTuple):
+class _UserPiece(NamedTuple):
     rows: Rows
     """Positions in `ids`."""
     roles: NDArray[np.int8]
@@ -129,7 +129,7 @@ def _as_excluded_posts(table: pa.Table) -> pa.Table:
     return pa.table({**columns, "time": pa.nulls(len(table), pa.int64()), "role": roles})
 
 
-def _split_by_user(table: pa.Table, users: Ranges) -> Iterator[tuple[int, _Piece]]:
+def _split_by_user(table: pa.Table, users: Ranges) -> Iterator[tuple[int, _UserPiece]]:
     for batch in table.to_batches():
         ids = Names(*(batch[name].dictionary for name in Names._fields))
         user, tag, doc = (batch[name].indices.to_numpy() for name in Names._fields)
@@ -140,11 +140,11 @@ def _split_by_user(table: pa.Table, users: Ranges) -> Iterator[tuple[int, _Piece
         for shard, at in enumerate(split_positions(users.shard_of(ids.user)[user], users.shards)):
             # Renumbered, so that a piece carries only the ids that it uses.
             used, local = zip(*(renumber(codes[at]) for codes in (user, tag, doc)), strict=True)
-            yield shard, _Piece(Rows(*local, time[at]), roles[at], ids.take(used))  # type: ignore[call-arg]
+            yield shard, _UserPiece(Rows(*local, time[at]), roles[at], ids.take(used))  # type: ignore[call-arg]
 
 
 def _ask(
-    ranges: Sequence[Ranges], automatic: str, pieces: list[_Piece]
+    ranges: Sequence[Ranges], automatic: str, pieces: list[_UserPiece]
 ) -> tuple[_Waiting, list[Names], Longs]:
     ids, starts, shifted = [], np.zeros(3, np.int32), []
     for rows, _, own in pieces:

@@ -22,7 +22,7 @@ _Sizes = list[Counter[int]]
 """For each depth, how many holders there are of each size."""
 
 
-class Piece(NamedTuple):
+class SurveyPiece(NamedTuple):
     """Users and groups lie within a shard. Documents and tags do not, so they have to meet."""
 
     docs: _Keys
@@ -37,7 +37,7 @@ def survey(rows: Blocks[Rows], bounds: Bounds) -> Survey:
     return add_up(pieces, bounds)[0]
 
 
-def cut_pieces(rows: Rows, depth: Integers, stages: int, bounds: Bounds) -> list[Piece]:
+def cut_pieces(rows: Rows, depth: Integers, stages: int, bounds: Bounds) -> list[SurveyPiece]:
     """What one shard of canonical rows tells each shard of the vocabulary."""
     posts = _deepest(_keys(rows.user, rows.doc, depth))
     docs = _deepest(posts & np.uint64(2**33 - 1))
@@ -46,12 +46,12 @@ def cut_pieces(rows: Rows, depth: Integers, stages: int, bounds: Bounds) -> list
     nothing: _Sizes = [Counter() for _ in range(stages)]
     by_shard = zip(_split(docs, bounds.doc, 2), _split(tag_docs, bounds.tag, 33), strict=True)
     return [
-        Piece(own_docs, own_tags, *((nothing, nothing) if shard else sizes))
+        SurveyPiece(own_docs, own_tags, *((nothing, nothing) if shard else sizes))
         for shard, (own_docs, own_tags) in enumerate(by_shard)
     ]
 
 
-def add_up(pieces: Blocks[list[Piece]], bounds: Bounds) -> list[Survey]:
+def add_up(pieces: Blocks[list[SurveyPiece]], bounds: Bounds) -> list[Survey]:
     """A survey for each depth. What reaches the driver is one number per distinct size."""
     by_shard = pieces.flat_map(enumerate).exchange(len(bounds.doc) - 1).map(_count).collect()
     surveys = []
@@ -72,7 +72,7 @@ def add_up(pieces: Blocks[list[Piece]], bounds: Bounds) -> list[Survey]:
     return surveys
 
 
-def _count(pieces: list[Piece]) -> list[tuple[int, Counter[int], Counter[int], Counter[int]]]:
+def _count(pieces: list[SurveyPiece]) -> list[tuple[int, Counter[int], Counter[int], Counter[int]]]:
     doc_keys, tag_keys, user_sizes, group_sizes = zip(*pieces, strict=True)
     docs, tag_docs = (_deepest(np.concatenate(keys)) for keys in (doc_keys, tag_keys))
     return [
