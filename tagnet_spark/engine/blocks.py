@@ -154,8 +154,9 @@ class Blocks(Generic[T]):
         batches = self.flat_map(
             lambda table: (batch.cast(plain) for batch in table.to_batches(1 << 16))
         )
-        empty = self.cluster.spark.createDataFrame(plain.empty_table())
-        return batches._plan.to_frame(empty.schema)
+        # One row of nulls, since Connect infers no schema from an empty table.
+        sample = self.cluster.spark.createDataFrame(pa.Table.from_pylist([{}], plain))
+        return batches._plan.to_frame(sample.schema)
 
 
 def lookup(
