@@ -1,5 +1,3 @@
-from math import sqrt
-
 import numpy as np
 import pytest
 
@@ -12,7 +10,9 @@ from tagnet_spark.methods.ranker.kernels.ranking import Ranker, rank
 from tagnet_spark.methods.ranker.kernels.shortlist import shortlist, signal_count
 from tagnet_spark.methods.ranker.kernels.signals import SIGNALS, Signal
 from tagnet_spark.methods.ranker.kernels.workspace import new_workspace
+from tests.methods.ranker.definitions import Definitions
 from tests.methods.ranker.worlds import (
+    FACTORED,
     SMALL,
     TIGHT,
     all_keys,
@@ -38,7 +38,9 @@ def lists(ranker, queries, top):
     return each_list(rank(ranker, new_workspace(ranker.indexed), queries, top))
 
 
-@pytest.fixture(params=[(SMALL, True, True), (TIGHT, True, True), (SMALL, False, False)])
+@pytest.fixture(
+    params=[(SMALL, True, True), (TIGHT, True, True), (SMALL, False, False), (FACTORED, True, True)]
+)
 def world(request):
     effort, dated, learnt = request.param
     corpus = corpus_of(random_rows(3, dated=dated))
@@ -79,38 +81,40 @@ def test_documents_from_outside_the_library_are_barred_too(world):
             assert sorted(docs) == sorted(set(range(corpus.docs)) - library - held[key])
 
 
-def test_signals_agree_with_their_definitions():
-    corpus = corpus_of(random_rows(4))
-    index, held, keys = build_index(corpus, SMALL), holdings(corpus), all_keys(corpus)
+def test_every_signal_agrees_with_its_definition():
+    corpus, effort = corpus_of(random_rows(4)), SMALL._replace(candidates=150, votes=10**5)
+    index, keys = build_index(corpus, effort), all_keys(corpus)[::5]
     found = shortlist(index, new_workspace(index), queries_for(corpus, keys))
-    assert found.signals.min() >= 0
-    assert found.signals[..., :SIGNALS].max(axis=(0, 1)).nonzero()[0].tolist() == [
-        signal for signal in Signal if signal not in (Signal.QUERY_ANONYMOUS, Signal.PROPOSED)
-    ]
+    plain = Definitions(corpus, index.popular, effort.candidates)
+    unused = np.flatnonzero(found.signals.max(axis=(0, 1)) == 0)
+    assert set(unused) == {Signal.QUERY_ANONYMOUS, Signal.PROPOSED}
+    for (owner, tag), docs, rows in zip(pairs(keys), found.docs, found.signals, strict=True):
+        for doc, row in zip(docs[:100:9], rows[:100:9], strict=True):
+            expected = plain.signals(owner, tag, doc)
+            if tag == UNTAGGED:
+                assert row[Signal.LIBRARY_BLEND] == row[Signal.BLEND]
+            actual = dict(zip(Signal, row[:SIGNALS], strict=True))
+            assert actual == pytest.approx(expected, rel=1e-3, abs=1e-4)
 
-    def cosine(left, right):
-        return len(left & right) / sqrt(len(left) * len(right))
 
-    for at, (owner, tag) in list(enumerate(pairs(keys)))[::5]:
-        seeds, library = held[owner, tag], held[owner, UNTAGGED]
-        for doc, signals in zip(found.docs[at], found.signals[at], strict=True):
-            holding = [(name, docs) for (_, name), docs in held.items() if doc in docs]
-            users = [docs for name, docs in holding if name == UNTAGGED]
-            groups = [(name, docs) for name, docs in holding if name != UNTAGGED and len(docs) > 1]
-            expected = {
-                Signal.POPULARITY_HOLDERS: len(users),
-                Signal.USER_BEST_COSINE: max(cosine(seeds, docs) for docs in users),
-                Signal.LIBRARY_COSINE: sum(cosine(library, docs) ** 2 for docs in users),
-                Signal.TAG_COUNT: sum(name == tag != UNTAGGED for name, _ in holding),
-                Signal.GROUP_SHARE: sum(
-                    len(docs & seeds) ** 2 / (len(docs & library) + 1) / len(seeds)
-                    for _, docs in groups
-                ),
-                Signal.TAG_IN_SMALL_GROUPS: sum(
-                    len(docs) ** -0.5 for name, docs in groups if name == tag
-                ),
-            }
-            assert signals[list(expected)] == pytest.approx(list(expected.values()), rel=1e-4)
+def test_a_source_votes_by_rank_and_adds_its_own_signals():
+    class Fixed:
+        signals = 1
+
+        def propose(self, queries, count):
+            return np.tile(np.int32([7, NONE, 3]), (len(queries.owner), 1))
+
+        def describe(self, queries, docs, leaders):
+            return docs[..., None].clip(min=0)
+
+    corpus = corpus_of(random_rows(4))
+    index = build_index(corpus, SMALL._replace(candidates=150))
+    queries = queries_for(corpus, all_keys(corpus)[:20])
+    queries.anonymous[0] = True
+    docs, signals = shortlist(index, new_workspace(index), queries, sources=[Fixed()])
+    assert signals[..., Signal.PROPOSED] == pytest.approx((docs == 7) / 30 + (docs == 3) / 32)
+    assert np.array_equal(signals[..., -1], docs.clip(min=0))
+    assert np.array_equal(signals[:, 0, Signal.QUERY_ANONYMOUS], queries.anonymous)
 
 
 def test_diffusion_equals_dense_matrix_powers():

@@ -15,7 +15,7 @@ from tests.methods.ranker.worlds import SMALL, corpus_of, holdings, pairs, rando
 
 
 def split_of(corpus, seed=0):
-    split = plan_split(corpus, SMALL, seed)
+    split = plan_split(corpus, SMALL._replace(examples=10**5), seed)
     rest = remainder(corpus, split)
     return split, rest, queries_for(rest, split.keys)
 
@@ -52,6 +52,35 @@ def test_half_of_each_target_is_hidden_and_its_owner_has_no_trace_of_it():
         assert 1 <= len(hidden) <= half if tag == UNTAGGED else len(hidden) == half
         assert asked == before[user, tag] - hidden
         assert all(after[key] == docs - hidden for key, docs in before.items() if key[0] == user)
+
+
+def test_a_cut_hides_all_later_posts_and_asks_for_those_that_come_next():
+    rng = np.random.default_rng(0)
+    user = np.arange(900) // 30 + rng.integers(8, size=900)
+    posts = zip(user, rng.integers(2, size=900), range(900), np.arange(1, 901) * 10**6, strict=True)
+    corpus = corpus_of(rows_of(posts))
+    split, rest, _ = split_of(corpus, SMALL.halvings + 1)
+    # Document d is saved once, in second d + 1.
+    assert set(rest.post_doc) == set(rest.groups.items) == set(range(split.cut - 1))
+    queries, held = queries_for(rest, split.keys, split.first_posts), holdings(corpus)
+    newcomers, last = 0, split.answers.items.max()
+    assert last == pytest.approx(1.1 * split.cut, abs=4)
+    for at, key in enumerate(pairs(split.keys)):
+        known = {doc for doc in held[key] if doc < split.cut - 1}
+        newcomers += not known
+        known = known or {min(held[key])}
+        assert set(queries.docs.take(np.array([at])).items) == known
+        coming = {doc for doc in held[key] - known if doc <= last}
+        assert set(split.answers.take(np.array([at])).items) == coming
+    assert newcomers
+
+
+def test_the_held_back_score_is_the_mean_average_precision():
+    identity = network.Layer(np.ones((1, 1), "f4"), np.zeros(1, "f4"))
+    signals, hidden = np.float32([[4, 3, 2, 1, 1, 2]]).T, np.isin(np.arange(6), [0, 2, 4])
+    lists = network.Examples(np.array([0, 4, 6]), signals, hidden, np.float32([9, 1, 9, 1, 9, 3]))
+    score = training.held_back_score([network.Network(np.zeros(1, "f4"), (identity,))], lists)
+    assert score == pytest.approx(((1 + 2 / 3) / 2 + 1 / 4) / 2)
 
 
 def test_a_corpus_too_small_to_learn_from_gets_no_network():

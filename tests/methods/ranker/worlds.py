@@ -15,6 +15,7 @@ SMALL = at_level(1)._replace(
 )
 TIGHT = SMALL._replace(fan_out=3, profile_tags=2, seeds=2, votes=32, diffuses=0)
 """Every cap is met."""
+FACTORED = SMALL._replace(diffuses=0, core=60, dimensions=8)
 
 
 def rows_of(posts):

@@ -97,5 +97,5 @@ def at_level(level: float) -> Effort:
         cuts=MOST_HALVINGS // 3,
         examples=min(40_000, ceil(20_000 * sqrt(root))),
         epochs=4,
-        networks=min(8, max(1, round(2 * level))),
+        networks=min(8, ceil(2 * level)),
     )

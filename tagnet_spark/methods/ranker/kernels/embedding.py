@@ -16,7 +16,7 @@ POWER_ROUNDS = 3
 TEMPERATURE = 0.11
 INPUT_SHARE = 0.4
 """The chance that a document of a row is shown to the autoencoder, which must restore them all."""
-EPOCHS = 14
+EPOCHS = 18
 BATCH_ROWS = 2048
 FEWEST_BATCHES = 6
 NEGATIVES = 2048

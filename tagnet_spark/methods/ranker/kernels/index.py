@@ -39,7 +39,7 @@ ERAS = 2048
 ERA_SAMPLE = 1 << 22
 MOST_FILED = np.iinfo(np.uint16).max
 
-HOLDERS, GROUPS, TAG_NORM, FIRST_ERA, LAST_ERA, SURGE, TREND = range(7)
+HOLDERS, GROUPS, TAG_NORM, FIRST_ERA, CHOOSINESS, SURGE, TREND = range(7)
 """The columns of `Index.doc_facts`."""
 HALF_LIVES = {SURGE: 24, TREND: 200}
 """These count a document's holders, each halved for every so many eras since their post."""
@@ -191,7 +191,8 @@ def _holders(corpus: CompactCorpus, docs: slice, limit: int, facts: Float32s) ->
     held = np.flatnonzero(users.sizes())
     facts[:, FIRST_ERA] = ERAS - 1
     facts[held, FIRST_ERA] = np.minimum.reduceat(eras, users.indptr[held])
-    facts[held, LAST_ERA] = np.maximum.reduceat(eras, users.indptr[held])
+    shares = np.diff(corpus.timeline)[users.items] ** -0.5
+    facts[held, CHOOSINESS] = np.add.reduceat(shares, users.indptr[held]) / facts[held, HOLDERS]
     for column, half_life in HALF_LIVES.items():
         faded = _fading(era_ends, half_life)[eras]
         facts[held, column] = np.add.reduceat(faded, users.indptr[held])

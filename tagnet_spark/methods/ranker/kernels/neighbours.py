@@ -11,8 +11,6 @@ from tagnet_spark.methods.ranker.kernels.workspace import (
     CONTAINED,
     COSINE,
     DISTINCTIVE,
-    IN_STEP,
-    ODDS,
     OWNERS,
     RECENT,
     RELATED,
@@ -76,23 +74,18 @@ def find_users(index: Index, work: Workspace, query: Query, users: Accumulator) 
     for seed in query.seeds:
         rarity = f32(1) / np.sqrt(index.doc_facts[seed, HOLDERS])
         recent = rarity * recency(work, query, seed)
-        era, dated = work.era_of[seed], f32(work.post_of[seed] > 0)
         for at in range(holders.indptr[seed], holders.indptr[seed + 1]):
             if holders.user[at] != query.owner:
-                row = _share(users, holders.user[at], rarity, recent)
-                sums[row, IN_STEP] += dated * rarity / f32(1 + abs(holders.era[at] - era))
+                _share(users, holders.user[at], rarity, recent)
 
-    timeline, overall = index.corpus.timeline, work.library.users
+    timeline = index.corpus.timeline
     for row in range(1, users.last[0] + 1):
         user, shared = users.keys[row], sums[row, SHARED]
         size = f32(timeline[user + 1] - timeline[user])
-        known = max(shared, overall.sums[overall.row_of[user], SHARED])
         scale = f32(1) / np.sqrt(size)
         sums[row, WALK] *= scale
         sums[row, RECENT] *= scale
-        sums[row, IN_STEP] *= scale
         sums[row, COSINE] = shared * scale / np.sqrt(f32(len(query.seeds)))
-        sums[row, ODDS] = shared * shared / ((known + f32(1)) * (size - known + f32(3)))
         sums[row, CONTAINED] = shared / (size + f32(2))
 
 
@@ -133,10 +126,9 @@ def profile_length(tags: Accumulator) -> f32:
 
 
 @step
-def _share(accumulator: Accumulator, key: int, rarity: f32, recent: f32) -> int:
+def _share(accumulator: Accumulator, key: int, rarity: f32, recent: f32) -> None:
     """Count one more seed that a neighbour has."""
     row: int = enter(accumulator, key)
     accumulator.sums[row, SHARED] += f32(1)
     accumulator.sums[row, WALK] += rarity
     accumulator.sums[row, RECENT] += recent
-    return row

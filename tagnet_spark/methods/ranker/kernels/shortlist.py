@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagnet_spark.core.arrays import Codes
+from tagnet_spark.core.arrays import Codes, Mask
 from tagnet_spark.core.jit import entry, step
 from tagnet_spark.corpus.rows import UNTAGGED
 from tagnet_spark.corpus.sets import Sets
@@ -19,11 +19,11 @@ from tagnet_spark.methods.ranker.kernels import (
 )
 from tagnet_spark.methods.ranker.kernels.accumulator import BARRED, clear, enter
 from tagnet_spark.methods.ranker.kernels.candidates import NONE, stride
-from tagnet_spark.methods.ranker.kernels.corpus import Float32s
+from tagnet_spark.methods.ranker.kernels.corpus import Float32s, Seconds
 from tagnet_spark.methods.ranker.kernels.effort import Effort
 from tagnet_spark.methods.ranker.kernels.index import HOLDERS, Index
 from tagnet_spark.methods.ranker.kernels.queries import Queries
-from tagnet_spark.methods.ranker.kernels.signals import FINDING, SIGNALS, Signal
+from tagnet_spark.methods.ranker.kernels.signals import FINDING, SIGNALS
 from tagnet_spark.methods.ranker.kernels.sources import Source
 from tagnet_spark.methods.ranker.kernels.workspace import Query, Search, Workspace
 
@@ -58,7 +58,9 @@ def shortlist(
         docs = source.propose(queries, scored)
         proposed[:, number, : docs.shape[1]] = docs
     leaders = np.full((count, scored // CANDIDATES_PER_LEADER), NONE, dtype=np.int32)
-    _shortlist(index, work, queries, proposed, found, leaders)
+    # Every array that the kernel is handed adds to its compile time, used or not.
+    lookups = Index._make({**index._asdict(), "graphs": None, "factors": None}.values())
+    _shortlist(lookups, work, queries, proposed, found, leaders)
 
     docs, column = found.docs[:, :scored], SIGNALS
     for source in sources:
@@ -92,61 +94,38 @@ def _shortlist(
 ) -> None:
     """Leaves no document marked, so a workspace serves any number of calls."""
     libraries, effort, count = queries.libraries, index.effort, len(queries.owner)
+    public = libraries.public
     for number in range(count):
         owner, tag = np.int64(queries.owner[number]), np.int64(queries.tag[number])
         anonymous = queries.anonymous[number]
         docs, place = queries.docs.items[_row(queries.docs, number)], queries.library[number]
         library = docs if anonymous else libraries.docs.items[_row(libraries.docs, place)]
         if not _same_owner(queries, number - 1):
-            _mark(index, work, queries, number, library)
+            _mark(index.era_ends, work, queries, number, library)
             seeds = library[:: stride(len(library), LIBRARY_SEEDS * effort.seeds)]
-            votes = LIBRARY_VOTES * effort.votes
-            overall = Query(
-                owner,
-                anonymous,
-                np.int64(UNTAGGED),
-                seeds,
-                neighbours.newest_era(work, seeds),
-                len(library),
-                votes,
-                0,
-                libraries,
-            )
+            newest, votes = neighbours.newest_era(work, seeds), LIBRARY_VOTES * effort.votes
+            overall = Query(owner, anonymous, np.int64(UNTAGGED), seeds, newest, votes, 0, public)
             _search(index, work, work.library, overall)
             candidates.from_trends(index.popular[: effort.candidates], work.library)
             candidates.blend(work.library)
 
-        _bar_unsaved(work, docs, BARRED)
-        if tag == UNTAGGED and (anonymous or _is_library(work, docs, len(library))):
+        _bar_unsaved(work, docs, np.int64(BARRED))
+        if tag == UNTAGGED and (anonymous or _is_library(work.post_of, docs, len(library))):
             search, query = _copy_of_library(work), overall
         else:
-            search = work.query
-            seeds = docs[:: stride(len(docs), effort.seeds)]
-            query = Query(
-                owner,
-                anonymous,
-                tag,
-                seeds,
-                neighbours.newest_era(work, seeds),
-                len(library),
-                effort.votes,
-                effort.candidates,
-                libraries,
-            )
+            search, seeds = work.query, docs[:: stride(len(docs), effort.seeds)]
+            newest, votes = neighbours.newest_era(work, seeds), effort.votes
+            query = Query(owner, anonymous, tag, seeds, newest, votes, effort.candidates, public)
             _search(index, work, search, query)
         candidates.from_sources(proposed[number], search)
         candidates.blend(search)
-        _list(index, work, search, found.docs[number])
-        _list_leaders(index, search, leaders[number])
-        context.fill_calendar(index, work, query)
-        context.fill_context(index, work, search, query)
-        work.context[Signal.QUERY_SIZE], work.context[Signal.QUERY_ANONYMOUS] = len(docs), anonymous
-        if len(library) and not anonymous:
-            work.context[Signal.QUERY_OWNER_AGE] = max(0, index.present - work.era_of[library[0]])
-            work.context[Signal.QUERY_OWNER_IDLE] = max(0, index.present - work.era_of[library[-1]])
+        _list(index.allowed, work.barred, index.popular, search, found.docs[number])
+        _list_leaders(index.doc_facts, search, leaders[number])
+        context.fill_calendar(work, query.seeds)
+        context.fill_context(index, work, search.tags, query, len(docs), library)
         _describe(index, work, search, query, found.docs[number], found.signals[number])
 
-        _bar_unsaved(work, docs, 0)
+        _bar_unsaved(work, docs, np.int64(0))
         if not _same_owner(queries, number):
             for doc in library:
                 work.post_of[doc] = work.library.docs.row_of[doc] = work.query.docs.row_of[doc] = 0
@@ -169,30 +148,32 @@ def _same_owner(queries: Queries, number: int) -> bool:
 
 
 @step
-def _mark(index: Index, work: Workspace, queries: Queries, number: int, library: Codes) -> None:
+def _mark(
+    era_ends: Seconds, work: Workspace, queries: Queries, number: int, library: Codes
+) -> None:
     libraries, place = queries.libraries, queries.library[number]
     clear(work.library.docs)
     clear(work.query.docs)
     for post, doc in enumerate(library, libraries.docs.indptr[place]):
         work.library.docs.row_of[doc] = work.query.docs.row_of[doc] = BARRED
         if not queries.anonymous[number]:
-            work.post_of[doc], work.era_of[doc] = post + 1, _era(index, libraries.time[post])
+            work.post_of[doc], work.era_of[doc] = post + 1, _era(era_ends, libraries.time[post])
     for doc in libraries.barred.items[_row(libraries.barred, place)]:
         work.barred[doc] = True
 
 
 @step
-def _era(index: Index, time: int) -> int:
+def _era(era_ends: Seconds, time: int) -> int:
     """`np.searchsorted`, which would add seconds of compiling."""
-    low, high = 0, len(index.era_ends)
+    low, high = 0, len(era_ends)
     while low < high:
         middle = (low + high) // 2
-        low, high = (middle + 1, high) if index.era_ends[middle] < time else (low, middle)
+        low, high = (middle + 1, high) if era_ends[middle] < time else (low, middle)
     return low
 
 
 @step
-def _bar_unsaved(work: Workspace, docs: Codes, row: int) -> None:
+def _bar_unsaved(work: Workspace, docs: Codes, row: np.int64) -> None:
     """A query may have documents that are not in its owner's library."""
     clear(work.query.docs)
     for doc in docs:
@@ -201,10 +182,10 @@ def _bar_unsaved(work: Workspace, docs: Codes, row: int) -> None:
 
 
 @step
-def _is_library(work: Workspace, docs: Codes, library_size: int) -> bool:
+def _is_library(post_of: Codes, docs: Codes, library_size: int) -> bool:
     saved = 0
     for doc in docs:
-        saved += work.post_of[doc] > 0
+        saved += post_of[doc] > 0
     return saved == len(docs) == library_size
 
 
@@ -234,31 +215,31 @@ def _search(index: Index, work: Workspace, search: Search, query: Query) -> None
 
 
 @step
-def _list(index: Index, work: Workspace, search: Search, docs: Codes) -> None:
+def _list(allowed: Mask, barred: Mask, popular: Codes, search: Search, docs: Codes) -> None:
     """The candidates and, if those are too few, the most popular of the other documents."""
     size = 0
     for row in search.sorted.rows[: search.docs.last[0]]:
         if size == len(docs):
             break
         doc = search.docs.keys[row]
-        if index.allowed[doc] and not work.barred[doc]:
+        if allowed[doc] and not barred[doc]:
             docs[size] = doc
             size += 1
-    for doc in index.popular:
+    for doc in popular:
         if size == len(docs):
             break
-        if search.docs.row_of[doc] == 0 and not work.barred[doc]:
+        if search.docs.row_of[doc] == 0 and not barred[doc]:
             docs[size] = doc
             size += 1
 
 
 @step
-def _list_leaders(index: Index, search: Search, leaders: Codes) -> None:
+def _list_leaders(facts: Float32s, search: Search, leaders: Codes) -> None:
     size = 0
     for row in search.sorted.rows[: search.docs.last[0]]:
         if size == len(leaders):
             break
-        if index.doc_facts[search.docs.keys[row], HOLDERS]:
+        if facts[search.docs.keys[row], HOLDERS]:
             leaders[size] = search.docs.keys[row]
             size += 1
 
@@ -275,6 +256,8 @@ def _describe(
         for signal in range(SIGNALS):
             out[signal] = work.context[signal]
         evidence.add_votes(work.library, search, doc, out)
-        evidence.add_facts(index.doc_facts[doc], index.present, work.calendar, out)
-        evidence.add_holders(index, work, search, doc, out)
-        evidence.add_profile(index, work.library, search, query, doc, out)
+        evidence.add_facts(index.doc_facts[doc], index.present, query.newest, out)
+        evidence.add_holders(
+            index.holders, search.users, work.library.users, work.calendar, index.present, doc, out
+        )
+        evidence.add_profile(index.doc_tags, search.tags, work.library.tags, query.tag, doc, out)

@@ -14,10 +14,9 @@ from tagnet_spark.methods.ranker.kernels.accumulator import (
 )
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s
 from tagnet_spark.methods.ranker.kernels.index import ERAS, Index
-from tagnet_spark.methods.ranker.kernels.queries import Libraries
 from tagnet_spark.methods.ranker.kernels.signals import FINDING, SIGNALS
 
-SHARED, WALK, RECENT, IN_STEP, COSINE, ODDS, CONTAINED = range(7)
+SHARED, WALK, RECENT, COSINE, CONTAINED = range(5)
 """The columns for neighbouring users; groups have the first three."""
 
 TOTAL, RELATED, DISTINCTIVE, OWNERS = range(4)
@@ -34,11 +33,11 @@ class Query(NamedTuple):
     seeds: Codes
     newest: int
     """The era of the newest seed."""
-    library_size: int
     votes: int
     borrowed: int
     """How much of the owner's overall list joins the candidates."""
-    libraries: Libraries
+    public: Mask
+    """`Libraries.public`."""
 
 
 class Search(NamedTuple):
@@ -57,10 +56,6 @@ class Calendar(NamedTuple):
 
     by_era: Float32s
     by_season: Float32s
-    later: Float32s
-    """The share that came after each season."""
-    span: Codes
-    """The first era and the last."""
 
 
 class Workspace(NamedTuple):
@@ -68,7 +63,7 @@ class Workspace(NamedTuple):
     """Done once for all of an owner's queries."""
     query: Search
     post_of: Codes
-    """For each document, the position of the owner's post in `Query.libraries` plus 1, or 0."""
+    """For each document, the position of the owner's post in `Queries.libraries` plus 1, or 0."""
     era_of: NDArray[np.int16]
     """The era of that post."""
     barred: Mask
@@ -84,7 +79,7 @@ def new_workspace(index: Index) -> Workspace:
     def search() -> Search:
         return Search(
             new_accumulator(groups, 3),
-            new_accumulator(users, 7),
+            new_accumulator(users, 5),
             new_accumulator(tags, 4),
             new_accumulator(docs, FINDING),
             new_sort_buffer(max(groups, users, tags, docs)),
@@ -100,6 +95,6 @@ def new_workspace(index: Index) -> Workspace:
         np.zeros(docs, dtype=np.int32),
         np.zeros(docs, dtype=np.int16),
         np.zeros(docs, dtype=np.bool_),
-        Calendar(singles(ERAS), singles(seasons), singles(seasons), np.zeros(2, dtype=np.int32)),
+        Calendar(singles(ERAS), singles(seasons)),
         singles(SIGNALS),
     )
