@@ -72,13 +72,13 @@ def index_and_examples(
                 yield from _index_part(arrays, effort, WHOLE)
                 yield from _index_part(arrays, effort, None)
                 continue
-            found = examples_of(corpus_of(arrays), effort, number, partial(_sources, arrays))
+            sources_of, allowed = partial(_sources, arrays), arrays[ALLOWED]
+            found = examples_of(corpus_of(arrays), effort, number, sources_of, allowed)
             yield from (((number, batch), examples) for batch, examples in enumerate(found))
 
     def plans(arrays: Arrays, share: slice) -> Iterator[tuple[int, Split]]:
-        return (
-            (number, plan_split(corpus_of(arrays), effort, number)) for number in numbers[share]
-        )
+        for number in numbers[share]:
+            yield number, plan_split(corpus_of(arrays), effort, number, arrays[ALLOWED])
 
     if rows <= BAND_ROWS:
         made = corpus.joined(text).map(whole_splits).persist()
@@ -124,8 +124,7 @@ def _split_examples(
             yield from cut(without(whole, split.hidden, split.cut, band), CORPUS, band.number)
 
     def batches(arrays: Arrays, share: slice) -> Iterator[_Batch]:
-        index = unflatten(Index, arrays, INDEX)
-        found = label(index, split, _sources(arrays, index), share)
+        found = label(unflatten(Index, arrays, INDEX), split, partial(_sources, arrays), share)
         return (((number, share.start + at * share.step), part) for at, part in enumerate(found))
 
     index = indexed(Shared(corpus.tasks).adding(corpus.map(remainder)), effort)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.linear_model import Ridge
 
 from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.location import Location
@@ -11,6 +12,7 @@ from tagnet_spark.methods.text.encoder import Encoder, find_encoder
 from tagnet_spark.methods.text.kernels.topics import topics_from
 from tagnet_spark.methods.text.kernels.vector_matcher import VectorMatcher, VectorSignal
 from tagnet_spark.methods.text.kernels.vectors import (
+    LANDMARKS,
     LENGTH,
     fit_projection,
     index_vectors,
@@ -24,7 +26,7 @@ DOCS = 1500
 def clusters():
     """The last document has no text."""
     rng = np.random.default_rng(0)
-    raw = rng.normal(size=(30, 150))[np.arange(DOCS) % 30] + 0.5 * rng.normal(size=(DOCS, 150))
+    raw = rng.normal(size=(30, 200))[np.arange(DOCS) % 30] + 0.5 * rng.normal(size=(DOCS, 200))
     projection, order = fit_projection(raw, DOCS), rng.permutation(DOCS)
     vectors = index_vectors(projection, vector_part(projection, order, raw[order]), DOCS + 1)
     again = index_vectors(projection, vector_part(projection, np.arange(DOCS), raw), DOCS + 1)
@@ -57,6 +59,12 @@ def test_signals_are_the_cosines(clusters):
     expected = (unit[docs[0]] @ centre / np.linalg.norm(centre)).clip(min=0)
     np.testing.assert_allclose(signals[:, VectorSignal.COSINE], expected, atol=1e-5)
     np.testing.assert_allclose(signals[:, VectorSignal.BEST_COSINE], cosines.max(0), atol=1e-5)
+    ridge = Ridge(alpha=2, fit_intercept=False).fit(unit[seeds], np.ones(3))
+    expected = ridge.predict(unit[docs[0]]).clip(min=0)
+    np.testing.assert_allclose(signals[:, VectorSignal.RIDGE], expected, atol=1e-5)
+    others = np.delete(unit[:LANDMARKS], 60, axis=0) @ unit[60]
+    expected = (others.clip(min=0) ** 3).sum() / LANDMARKS
+    assert signals[0, VectorSignal.CROWDING] == pytest.approx(expected, rel=1e-4)
     assert matcher.closest(topics_from(Sets.of(seeds)), docs)[0, [1, 3]].tolist() == [7, -1]
 
 

@@ -8,7 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagnet_spark.core.arrays import Longs, Mask, distinct, find, pack, run_bounds, spans, unpack
+from tagnet_spark.core.arrays import (
+    Codes,
+    Longs,
+    Mask,
+    distinct,
+    find,
+    pack,
+    run_bounds,
+    spans,
+    unpack,
+)
 from tagnet_spark.corpus.rows import UNTAGGED
 from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels.corpus import (
@@ -17,6 +27,7 @@ from tagnet_spark.methods.ranker.kernels.corpus import (
     CompactCorpus,
     offsets,
     owners,
+    scramble,
     without,
 )
 from tagnet_spark.methods.ranker.kernels.effort import SMALLEST_TARGET, Effort
@@ -41,6 +52,8 @@ ANONYMOUS_SHARE = 0.05
 UNSAVED_SHARE = 0.02
 """The most of the hidden documents that are taken from everyone, to stand for unsaved ones."""
 MOST_UNSAVED_HOLDERS = 64
+WITHDRAWN_SHARE, MOST_WITHDRAWN = 0.15, 5000
+"""The documents that are taken from everyone, where a split is about unsaved ones alone."""
 
 HORIZON = 0.1
 """The share of the posts before a cut that is looked ahead after it."""
@@ -62,14 +75,18 @@ class Split(NamedTuple):
     anonymous: Mask
     first_posts: Personal = NOTHING_PERSONAL
     """Those of the newcomers after a cut, which inform their owners' lists alone."""
+    offered: Codes | None = None
+    """The only documents that the targets may be offered, if not all."""
 
 
 def split_count(effort: Effort) -> int:
     return effort.halvings + effort.cuts
 
 
-def plan_split(corpus: CompactCorpus, effort: Effort, number: int) -> Split:
-    """Each split is a function of its number alone, so any task can make it."""
+def plan_split(
+    corpus: CompactCorpus, effort: Effort, number: int, allowed: Mask | None = None
+) -> Split:
+    """Each split is a function of its number, so any task can make it."""
     rng = np.random.default_rng(number)
     if number >= effort.halvings:
         most = int(FUTURE_SHARE * effort.examples / effort.cuts)
@@ -77,7 +94,10 @@ def plan_split(corpus: CompactCorpus, effort: Effort, number: int) -> Split:
         share = latest - (latest - EARLIEST_CUT) * (number - effort.halvings) / effort.cuts
         return _cut(corpus, share, most, rng)
     most = int((1 - FUTURE_SHARE * (effort.cuts > 0)) * effort.examples / effort.halvings)
-    return _halve(corpus, _sample(_draw_targets(corpus, effort.halvings, rng), most, rng), rng)
+    keys = _draw_targets(corpus, effort.halvings, rng)
+    if number % 2 == 0 and allowed is not None and _is_for_unsaved(corpus, allowed):
+        return _withdraw(corpus, keys, most, rng)
+    return _halve(corpus, _sample(keys, most, rng), rng)
 
 
 def remainder(corpus: CompactCorpus, split: Split) -> CompactCorpus:
@@ -126,6 +146,29 @@ def _unsave(corpus: CompactCorpus, hidden: Longs, rng: np.random.Generator) -> L
     if not holders.all():
         gone[docs] = rng.random(len(docs)) < min(UNSAVED_SHARE, np.mean(holders == 0))
     return np.flatnonzero(gone[corpus.post_doc])
+
+
+def _is_for_unsaved(corpus: CompactCorpus, allowed: Mask) -> bool:
+    """Whether the run offers few of the saved documents, and more that nobody has saved."""
+    held = np.zeros(corpus.docs, dtype=np.bool_)
+    held[corpus.post_doc] = True
+    return bool((allowed & held).sum() < min((allowed & ~held).sum(), held.sum() / 2))
+
+
+def _withdraw(corpus: CompactCorpus, keys: Longs, most: int, rng: np.random.Generator) -> Split:
+    """Take some documents from everyone, and offer only those."""
+    held = distinct(corpus.post_doc)
+    count = min(MOST_WITHDRAWN, int(WITHDRAWN_SHARE * len(held)))
+    lots = scramble(corpus.doc_hash[held] + rng.integers(NEVER))
+    offered = np.sort(held[np.argsort(lots, kind="stable")[:count]])
+    gone = np.isin(corpus.post_doc, offered)
+    target, posts = _posts(corpus, keys)
+    answers = _answers(corpus, target[gone[posts]], posts[gone[posts]], len(keys))
+    chosen = _sample(np.flatnonzero(answers.sizes()), most, rng)
+    anonymous = rng.random(len(chosen)) < ANONYMOUS_SHARE
+    return Split(
+        np.flatnonzero(gone), NEVER, keys[chosen], answers.take(chosen), anonymous, offered=offered
+    )
 
 
 def _cut(corpus: CompactCorpus, share: float, most: int, rng: np.random.Generator) -> Split:

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from tagnet_spark.core.arrays import Longs, find, pack
+from tagnet_spark.core.arrays import Longs, Mask, find, pack
 from tagnet_spark.methods.ranker.kernels.candidates import NONE
 from tagnet_spark.methods.ranker.kernels.corpus import CompactCorpus, offsets, owners
 from tagnet_spark.methods.ranker.kernels.effort import Effort
-from tagnet_spark.methods.ranker.kernels.index import Index, build_index
+from tagnet_spark.methods.ranker.kernels.index import Index, build_index, narrowed
 from tagnet_spark.methods.ranker.kernels.network import Examples, Network, fit, one_thread
 from tagnet_spark.methods.ranker.kernels.queries import queries_for
 from tagnet_spark.methods.ranker.kernels.shortlist import shortlist
@@ -32,33 +32,41 @@ SourcesOf = Callable[[Index], Sequence[Source]]
 
 
 def train(
-    corpus: CompactCorpus, effort: Effort, sources_of: SourcesOf = lambda _: ()
+    corpus: CompactCorpus,
+    effort: Effort,
+    sources_of: SourcesOf = lambda _: (),
+    allowed: Mask | None = None,
 ) -> tuple[Network, ...]:
     """All the steps in one process. A corpus that is too small to learn from gets no network."""
     parts = [
         part
         for number in range(split_count(effort))
-        for part in examples_of(corpus, effort, number, sources_of)
+        for part in examples_of(corpus, effort, number, sources_of, allowed)
     ]
     fitted = (fit_network(parts, effort, number) for number in range(effort.networks))
     return tuple(network for network in fitted if network is not None)
 
 
 def examples_of(
-    corpus: CompactCorpus, effort: Effort, number: int, sources_of: SourcesOf = lambda _: ()
+    corpus: CompactCorpus,
+    effort: Effort,
+    number: int,
+    sources_of: SourcesOf = lambda _: (),
+    allowed: Mask | None = None,
 ) -> list[Examples]:
-    split = plan_split(corpus, effort, number)
+    split = plan_split(corpus, effort, number, allowed)
     if not len(split.keys):
         return []
     index = build_index(remainder(corpus, split), effort)
-    return label(index, split, sources_of(index))
+    return label(index, split, sources_of)
 
 
 def label(
-    index: Index, split: Split, sources: Sequence[Source] = (), share: slice = slice(None)
+    index: Index, split: Split, sources_of: SourcesOf = lambda _: (), share: slice = slice(None)
 ) -> list[Examples]:
     """The examples of some batches of a split's targets, from the index of its remainder."""
-    work, targets = new_workspace(index), np.arange(len(split.keys))
+    index = index if split.offered is None else narrowed(index, split.offered)
+    sources, work, targets = sources_of(index), new_workspace(index), np.arange(len(split.keys))
     starts = range(0, len(targets), BATCH)[share]
     return [_label(index, work, split, sources, targets[at : at + BATCH]) for at in starts]
 

@@ -11,11 +11,13 @@ from tagnet_spark.core.arrays import Codes, Mask, find, pack
 from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels.candidates import NONE
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s, owners
+from tagnet_spark.methods.ranker.kernels.network import one_thread
 from tagnet_spark.methods.text.kernels.topics import Topics
 from tagnet_spark.methods.text.kernels.vectors import LENGTH, Int8s, Vectors, quantise
 
 ALIKE = 0.25
 """Unrelated texts often reach a lower cosine, so it is no reason to give."""
+PENALTY = 2
 
 
 class VectorSignal(IntEnum):
@@ -24,7 +26,8 @@ class VectorSignal(IntEnum):
     COSINE = 0  # with the sum of the seeds
     BEST_COSINE = auto()  # with one seed
     SQUARED_COSINES = auto()
-    FOURTH_POWERS = auto()
+    RIDGE = auto()  # a ridge regression on the seeds, in which near copies count once
+    CROWDING = auto()
     LEADERS_COSINE = auto()
     COHERENCE = auto()  # how alike the seeds are; the same for all candidates
 
@@ -38,6 +41,7 @@ class VectorMatcher:
 
         # Faiss borrows the memory of `stored` and `bits`, so they are kept for as long as it is.
         self._codes, self._stored = vectors.codes, vectors.inverted_file
+        self._crowding = vectors.crowding
         self._bits = np.packbits(allowed, bitorder="little")
         reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(self._stored), len(self._stored))
         self._index = faiss.read_index(reader)
@@ -61,21 +65,14 @@ class VectorMatcher:
 
     def compare(self, topics: Topics, docs: Codes) -> Float32s:
         signals = np.zeros((*docs.shape, self.signals), dtype=np.float32)
-        lengths = np.linalg.norm(self._sums(topics.seeds), axis=1).clip(min=LENGTH) / LENGTH
         members = np.split(topics.seeds.items, topics.seeds.indptr[1:-1])
         leaders = quantise(self._sums(topics.leaders))
-        for at, (seeds, length, out) in enumerate(zip(members, lengths, signals, strict=True)):
-            products = np.vstack([leaders[at], self._rows(seeds)]) @ self._rows(docs[at]).T
-            cosines = products[1:] / LENGTH**2
-            out[:, VectorSignal.LEADERS_COSINE] = products[0].clip(min=0) / LENGTH**2
-            out[:, VectorSignal.COSINE] = (cosines.sum(axis=0) / length).clip(min=0)
-            out[:, VectorSignal.BEST_COSINE] = cosines.max(axis=0, initial=0)
-            squares = np.square(cosines.clip(min=0))
-            out[:, VectorSignal.SQUARED_COSINES] = squares.sum(axis=0)
-            out[:, VectorSignal.FOURTH_POWERS] = np.square(squares).sum(axis=0)
-            out[:, VectorSignal.COHERENCE] = length**2 / max(1, len(seeds))
+        with one_thread():
+            for at, out in enumerate(signals):
+                _describe(self._rows(members[at]), leaders[at], self._rows(docs[at]), out)
+        signals[..., VectorSignal.CROWDING] = self._crowding[docs]
         signals[docs == NONE] = 0
-        return signals
+        return np.maximum(signals, 0, out=signals)
 
     def closest(self, topics: Topics, docs: Codes) -> Codes:
         found = np.full_like(docs, NONE)
@@ -93,3 +90,16 @@ class VectorMatcher:
 
     def _rows(self, docs: Codes) -> Float32s:
         return self._codes.take(docs, axis=0).astype(np.float32)
+
+
+def _describe(seeds: Float32s, leaders: Int8s, docs: Float32s, out: Float32s) -> None:
+    seeds = seeds[seeds.any(axis=1)]
+    cosines, gram = (seeds @ others.T / LENGTH**2 for others in (docs, seeds))
+    weights = np.linalg.solve(gram + PENALTY * np.eye(len(seeds)), np.ones(len(seeds)))
+    squared_length = max(1, gram.sum())
+    out[:, VectorSignal.COSINE] = cosines.sum(axis=0) / np.sqrt(squared_length)
+    out[:, VectorSignal.BEST_COSINE] = cosines.max(axis=0, initial=0)
+    out[:, VectorSignal.SQUARED_COSINES] = np.square(cosines.clip(min=0)).sum(axis=0)
+    out[:, VectorSignal.RIDGE] = weights @ cosines
+    out[:, VectorSignal.LEADERS_COSINE] = docs @ leaders / LENGTH**2
+    out[:, VectorSignal.COHERENCE] = squared_length / max(1, len(seeds))
