@@ -9,7 +9,7 @@ from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.methods.baselines.charts import popular_table
 from tagnet_spark.methods.related.documents import related_tables
 from tagnet_spark.methods.related.people import people_tables
-from tagnet_spark.methods.related.settings import TableSettings
+from tagnet_spark.methods.related.settings import ExtraTableSettings
 
 _ID, _RANK, _SCORE = pa.string(), pa.int32(), pa.float64()
 POPULAR = pa.schema({"tag": _ID, "rank": _RANK, "doc": _ID, "score": _SCORE})
@@ -20,7 +20,7 @@ PEOPLE = pa.schema(
 
 
 def extra_tables(
-    corpora: Corpora, settings: TableSettings
+    corpora: Corpora, settings: ExtraTableSettings
 ) -> Iterator[tuple[str, pa.Schema, Blocks[pa.Table]]]:
     """The name, columns and rows of each. Rows are in the order of their first column."""
     cluster = corpora.unpruned.rows.cluster

@@ -9,7 +9,7 @@ from tagnet_spark.methods.baselines.settings import Rp3betaSettings
 from tagnet_spark.methods.graph.settings import EcaMethodSettings, MutualSettings, WalkSettings
 from tagnet_spark.methods.ranker.settings import RankerSettings
 from tagnet_spark.methods.registry import METHODS
-from tagnet_spark.methods.related.settings import TableSettings
+from tagnet_spark.methods.related.settings import ExtraTableSettings
 from tagnet_spark.store.settings import PublishSettings
 from tagnet_spark.workflows.audit.settings import AuditSettings
 from tagnet_spark.workflows.evaluate.settings import EvaluateSettings
@@ -28,7 +28,7 @@ class RunSettings(
     MutualSettings,
     EcaMethodSettings,
     Rp3betaSettings,
-    TableSettings,
+    ExtraTableSettings,
     CleaningSettings,
     InputSettings,
 ):

@@ -26,7 +26,7 @@ from tagnet_spark.store.summary import Summary
 from tagnet_spark.workflows.evaluate.comparison import Comparison
 from tagnet_spark.workflows.evaluate.grid import check_plan, expand
 from tagnet_spark.workflows.evaluate.outside import OutsideLists, Recommender
-from tagnet_spark.workflows.evaluate.plan import plan_splits, target_kinds
+from tagnet_spark.workflows.evaluate.plan import plan_splits, target_kinds, without_tag_methods
 from tagnet_spark.workflows.evaluate.settings import EvaluateSettings
 from tagnet_spark.workflows.evaluate.splits import Splitter
 from tagnet_spark.workflows.exposure import count_suggestible
@@ -76,15 +76,19 @@ class Experiment:
             test, outside = self._read_own(cluster, evaluation)
 
         # A corpus is worth evaluating on as long as one of the methods can use it.
-        prunes = {load_method(one.method).reads_pruned: one for one in expand(settings).values()}
-        cleaned = sources.clean(prunes[min(prunes)], progress)
+        cleaned = sources.clean(min(expand(settings).values(), key=_reads_pruned), progress)
         self._warnings.extend(sources.notes(cleaned))
         counts = {stage: survey.counts for stage, survey in cleaned.surveys.items()}
+        tags = counts["automatic_tags_removed"].tags
+        if not tags:
+            settings = without_tag_methods(settings, self._warnings.append)
         with progress.stage("plan the splits"):
-            splitter = Splitter.of(cleaned.corpora, settings, prunes=max(prunes) and not for_tags)
-            targets = target_kinds(settings, cleaned, bool(outside), test is not None)
+            prunes = not for_tags and any(map(_reads_pruned, expand(settings).values()))
+            splitter = Splitter.of(cleaned.corpora, settings, prunes=prunes)
+            targets = target_kinds(
+                settings, has_groups=tags > 0, has_outside=bool(outside), has_test=bool(test)
+            )
             plan = plan_splits(splitter, targets, test, self._warnings.append)
-            tags = counts["automatic_tags_removed"].tags
             suggestible = tags if for_tags else count_suggestible(cleaned.corpora, counts)
         comparison = Comparison(splitter, outside, suggestible, evaluation)
         for one in outside.values():
@@ -144,3 +148,7 @@ class Experiment:
         settings = self.settings
         plain = InputSettings(encoding=settings.encoding, date_order=settings.date_order)
         return kinds.posts(settings if settings.test_like_posts else plain)
+
+
+def _reads_pruned(variant: Settings) -> bool:
+    return load_method(variant.method).reads_pruned

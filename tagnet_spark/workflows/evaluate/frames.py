@@ -15,7 +15,7 @@ from tagnet_spark.workflows.evaluate.grid import settings_of
 from tagnet_spark.workflows.evaluate.outside import Recommender
 from tagnet_spark.workflows.frames import Frame, Given, as_input, inputs_from, session_for
 
-Method = Callable[[Any, Any], Frame]
+OwnMethod = Callable[[Any, Any], Frame]
 """From a split's training rows and targets, as the kind of frame that the posts are, to lists."""
 
 
@@ -28,7 +28,7 @@ def evaluate(
     exclude: Given | None = None,
     audit: str | os.PathLike[str] | None = None,
     test: Given | None = None,
-    lists: Mapping[str, Given | Method] | None = None,
+    lists: Mapping[str, Given | OwnMethod] | None = None,
     out: str | os.PathLike[str] | None = None,
     **settings: Any,
 ) -> Frame:
@@ -61,7 +61,7 @@ def evaluate(
         return spark.createDataFrame(table) if in_spark else table.to_pandas()
 
 
-def _on_spark(cluster: Cluster, name: str, method: Method, in_spark: bool) -> Recommender:
+def _on_spark(cluster: Cluster, name: str, method: OwnMethod, in_spark: bool) -> Recommender:
     def as_given(frame: DataFrame) -> Frame:
         if in_spark:
             return frame

@@ -84,12 +84,10 @@ def check_plan(settings: Settings, outside: Sequence[str], has_test: bool) -> No
         raise InputError(f"--targets {min(late)} needs a cut in time: --hide DATE or --hide future")
     per_user = outside or any(METHODS[variant.method].per_user for variant in variants.values())
     if not per_user and (unmet := set(kinds) - {"group"}):
-        raise needs_lists_per_user(f"--targets {min(unmet)}")
-
-
-def needs_lists_per_user(subject: str) -> InputError:
-    able = ", ".join(name for name, entry in METHODS.items() if entry.per_user)
-    return InputError(f"{subject} needs a method that makes a list per user: {able}")
+        able = ", ".join(name for name, entry in METHODS.items() if entry.per_user)
+        raise InputError(
+            f"--targets {min(unmet)} needs a method that makes a list per user: {able}"
+        )
 
 
 def _variants(entry: str, settings: Settings) -> Iterator[tuple[str, Settings]]:

@@ -20,7 +20,7 @@ UNKNOWN = -2
 """The code of an id that some names lack. No row has it."""
 
 
-class Training(NamedTuple):
+class Remainder(NamedTuple):
     rows: Rows
     wanted: Longs
     """The keys of the lists on which the targets will be judged."""
@@ -76,7 +76,7 @@ def from_table(table: pa.Table) -> Named:
     return Named(rows.canonical(), names)
 
 
-def withhold(rows: Rows, shard: Named, *hidden: Named) -> Training:
+def withhold(rows: Rows, shard: Named, *hidden: Named) -> Remainder:
     """Take each hidden post out of all of its owner's groups and their library.
 
     `shard` is `rows` with their ids. A target of which nothing is left wants its owner's list.
@@ -87,7 +87,7 @@ def withhold(rows: Rows, shard: Named, *hidden: Named) -> Training:
     at = find(local.group, hide.group)
     owner_at = find(local.user, hide.user[at < 0])
     wanted = np.append(rows.group[at[at >= 0]], USERS.key(rows.group[owner_at[owner_at >= 0]]))
-    return Training(rows, distinct(wanted))
+    return Remainder(rows, distinct(wanted))
 
 
 def recode(named: Named, names: Names) -> Rows:

@@ -52,12 +52,13 @@ def _quantiles(times: Blocks[Longs], days: Counter[int]) -> list[int]:
     def count_seconds(own: Longs) -> Counter[int]:
         return Counter((own[np.isin(own // DAY, [day for day, _ in found])] // SECOND).tolist())
 
-    seconds = times.map(count_seconds).reduce(add)
-    return [
-        SECOND
-        * _select(Counter({s: n for s, n in seconds.items() if s * SECOND // DAY == day}), at)[0]
-        for day, at in found
-    ]
+    seconds, cuts = times.map(count_seconds).reduce(add), []
+    for day, position in found:
+        that_day = Counter(
+            {at: count for at, count in seconds.items() if at * SECOND // DAY == day}
+        )
+        cuts.append(SECOND * _select(that_day, position)[0])
+    return cuts
 
 
 def _select(counts: Counter[int], position: int) -> tuple[int, int]:

@@ -4,28 +4,34 @@ from collections.abc import Callable
 from functools import partial
 from typing import get_args
 
-from tagnet_spark.clean.funnel import Cleaned
 from tagnet_spark.ingest.read import Source
-from tagnet_spark.methods.registry import METHODS
+from tagnet_spark.methods.registry import METHODS, load_method
 from tagnet_spark.store.summary import Targets
-from tagnet_spark.workflows.evaluate.grid import expand, needs_lists_per_user
+from tagnet_spark.workflows.evaluate.grid import expand
 from tagnet_spark.workflows.evaluate.periods import periods
 from tagnet_spark.workflows.evaluate.splits import Split, Splitter
 from tagnet_spark.workflows.settings import Settings
 
 
+def without_tag_methods(settings: Settings, warn: Callable[[str], None]) -> Settings:
+    """For data with no tags, where the methods that read the pruned groups would find nothing."""
+    methods = {entry: entry.split()[0] for entry in settings.methods}
+    unable = {method for method in methods.values() if load_method(method).reads_pruned}
+    if unable:
+        warn(f"These methods need tags, and were left out: {', '.join(sorted(unable))}.")
+    able = tuple(entry for entry, method in methods.items() if method not in unable)
+    return settings.model_copy(update={"methods": able})
+
+
 def target_kinds(
-    settings: Settings, cleaned: Cleaned, has_outside: bool, has_test: bool
+    settings: Settings, *, has_groups: bool, has_outside: bool, has_test: bool
 ) -> list[Targets]:
     """Those that were asked for, or else those that the data and the methods suit."""
     if settings.task == "tags":
         return []
     if settings.targets:
         return list(dict.fromkeys(settings.targets))
-    has_groups = cleaned.surveys["automatic_tags_removed"].counts.groups > 0
     if not has_outside and not any(METHODS[v.method].per_user for v in expand(settings).values()):
-        if not has_groups:
-            raise needs_lists_per_user("data without tags")
         return ["group"]
     if settings.cuts_time:
         return list(get_args(Targets))

@@ -137,11 +137,12 @@ def test_plain_pairs_are_judged_by_user_and_only_and_exclude_apply(plain, tmp_pa
 
     outcome = plain(
         answers,
-        *("--test", tmp_path / "test.csv", "--methods", "popular,tag", "--cutoff", 20),
+        *("--test", tmp_path / "test.csv", "--methods", "popular,user k=3/5", "--cutoff", 20),
         *("--only", tmp_path / "only.csv", "--exclude", tmp_path / "exclude.csv"),
     )
 
     assert outcome.status == 0, outcome.err
+    assert "need tags, and were left out: user." in outcome.out
     results = pd.read_csv(newest(tmp_path) / "results.csv").set_index("label")
     assert results.targets.to_dict() == {"popular": "library", "mine": "library"}
     assert results.loc["mine", ["recall_at", "ndcg_at", "best"]].tolist() == [1, 1, True]
