@@ -9,11 +9,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-from pyspark.sql import SparkSession
 from speed import dump_flags, measure
 
 import tagnet_spark
-from tagnet_spark.engine.session import spark_context
+from tagnet_spark.engine.session import start_spark
 from tagnet_spark.engine.settings import EngineSettings
 from tagnet_spark.report.samples import samples
 
@@ -61,8 +60,8 @@ def operating(inputs: list[str], scratch: Path) -> Timings:
 
 
 def in_a_session(inputs: list[str], _: Path) -> Timings:
-    with spark_context(EngineSettings()):
-        spark = SparkSession.builder.getOrCreate()
+    with start_spark(EngineSettings()) as cluster:
+        spark = cluster.spark
         posts, linkouts = (
             spark.read.csv(path, ", ".join(f"{name} string" for name in names), sep="|", quote="")
             for path, names in ((inputs[1], ("doc", "user", "time", "tag")), (inputs[3], ["doc"]))
