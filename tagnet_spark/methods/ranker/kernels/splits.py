@@ -95,7 +95,7 @@ def plan_split(
         return _cut(corpus, share, most, rng)
     most = int((1 - FUTURE_SHARE * (effort.cuts > 0)) * effort.examples / effort.halvings)
     keys = _draw_targets(corpus, effort.halvings, rng)
-    if number % 2 == 0 and allowed is not None and _is_for_unsaved(corpus, allowed):
+    if allowed is not None and _is_for_unsaved(corpus, allowed, number):
         return _withdraw(corpus, keys, most, rng)
     return _halve(corpus, _sample(keys, most, rng), rng)
 
@@ -148,11 +148,13 @@ def _unsave(corpus: CompactCorpus, hidden: Longs, rng: np.random.Generator) -> L
     return np.flatnonzero(gone[corpus.post_doc])
 
 
-def _is_for_unsaved(corpus: CompactCorpus, allowed: Mask) -> bool:
-    """Whether the run offers few of the saved documents, and more that nobody has saved."""
+def _is_for_unsaved(corpus: CompactCorpus, allowed: Mask, number: int) -> bool:
+    """Every split is if the run offers only unsaved documents, and every other one if mostly so."""
     held = np.zeros(corpus.docs, dtype=np.bool_)
     held[corpus.post_doc] = True
-    return bool((allowed & held).sum() < min((allowed & ~held).sum(), held.sum() / 2))
+    saved = np.count_nonzero(allowed & held)
+    mostly = saved < min(np.count_nonzero(allowed & ~held), held.sum() / 2)
+    return bool(mostly and (number % 2 == 0 or not saved))
 
 
 def _withdraw(corpus: CompactCorpus, keys: Longs, most: int, rng: np.random.Generator) -> Split:
