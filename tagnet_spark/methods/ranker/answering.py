@@ -58,9 +58,7 @@ class Answerer:
         count = max(top, index.effort.candidates) if len(library) else top
         basis: Basis
         if (tag := int(query.tag[0])) != UNTAGGED:
-            found, scores = self._popularity.top(
-                tag, index.allowed, np.append(barred, library), count
-            )
+            found, scores = self._popularity.top(tag, index, np.append(barred, library), count)
             basis = "library_and_tag" if len(library) else "popular_in_tag"
         elif tag_name:
             found, scores = self._match(
@@ -70,7 +68,7 @@ class Answerer:
         elif len(library):
             return self._rank(index, query, top), "library"
         else:
-            return unexplained(*self._popularity.top(tag, index.allowed, barred, top)), "popular"
+            return unexplained(*self._popularity.top(tag, index, barred, top)), "popular"
         if len(library) and len(found):
             head = self._rank(narrowed(index, found), query, top)
         else:

@@ -56,26 +56,24 @@ def number(corpora: Corpora, wanted: Blocks[Longs] | None = None) -> Numbered:
     corpus, catalogue = corpora.unpruned, corpora.catalogue
     bounds, vocabulary = corpus.bounds, corpus.vocabulary
     targets = None if wanted is None else wanted.map(lambda keys: Rows.of(*unpack(keys)))
-    private, excluded, targets = (
-        Blocks.of(corpus.rows.cluster, [_NO_ROWS] * corpus.shards) if rows is None else rows
-        for rows in (corpora.private, corpora.excluded, targets)
-    )
-    personal = private.zip(excluded).zip(targets).map(lambda sides: (*sides[0], sides[1]))
+    tables = corpus.rows.map(lambda rows: [rows])
+    for personal in (corpora.private, corpora.excluded, targets):
+        tables = tables.zip_optional(personal).map(lambda pair: [*pair[0], pair[1] or _NO_ROWS])
 
-    asked = [
-        rows.flat_map(lambda block: enumerate(bounds.positions(block))).exchange(vocabulary.shards)
-        for rows in (corpus.rows, personal.map(Rows.concat))
-    ]
+    def ask(own: list[Rows]) -> Iterator[tuple[int, tuple[_Question, _Question]]]:
+        public, personal = bounds.positions(own[0]), bounds.positions(Rows.concat(own[1:]))
+        return enumerate(zip(public, personal, strict=True))
+
+    asked = tables.flat_map(ask).exchange(vocabulary.shards)
     known = vocabulary.map(_uncatalogued) if catalogue is None else vocabulary.zip(catalogue)
-    written = known.zip(asked[0].zip(asked[1])).map(lambda pair: _write_page(*pair[0], *pair[1]))
+    written = known.zip(asked).map(lambda pair: _write_page(*pair[0], pair[1]))
     (pages, texts, replies), summaries = written.persist_parts(3)
     sizes, has_text = zip(*summaries, strict=True)
     # For each column, where each page's public ids start, and then each page's personal ids.
     starts = [offsets(column.T.ravel()) for column in np.transpose(sizes, (2, 0, 1))]
 
     answered = replies.flat_map(enumerate).exchange(corpus.shards)
-    sides = corpus.rows.zip(personal).zip(answered).map(lambda pair: (*pair[0], pair[1]))
-    pieces = sides.map_shards(partial(_row_pieces, starts, corpus.shards))
+    pieces = tables.zip(answered).map_shards(partial(_row_pieces, starts, corpus.shards))
     pages = pages.map_shards(partial(_page_pieces, vocabulary.shards))
     texts = texts.map_shards(lambda shard, own: [(int(starts[2][shard]), next(own))])
     return Numbered(Shared.of(pieces).adding(pages), texts if any(has_text) else None)
@@ -87,14 +85,15 @@ def _uncatalogued(names: Names) -> tuple[Names, Catalogue]:
 
 
 def _write_page(
-    names: Names, catalogue: Catalogue, public: list[_Question], personal: list[_Question]
+    names: Names, catalogue: Catalogue, asked: list[tuple[_Question, _Question]]
 ) -> tuple[_Page, pa.Array, list[list[_Reply]], tuple[list[list[int]], bool]]:
     """The page, its texts, its replies to each shard of rows, and what the driver learns of it."""
-    is_public = [_any_of(len(ids), asked) for ids, *asked in zip(names, *public, strict=True)]
+    public, personal = zip(*asked, strict=True)
+    is_public = [_any_of(len(ids), used) for ids, *used in zip(names, *public, strict=True)]
     is_public[2] |= catalogue.allowed & np.asarray(catalogue.text.is_valid())
     is_personal = [
-        _any_of(len(ids), asked) & ~mask
-        for ids, mask, *asked in zip(names, is_public, *personal, strict=True)
+        _any_of(len(ids), used) & ~mask
+        for ids, mask, *used in zip(names, is_public, *personal, strict=True)
     ]
     listed = [
         Vocabulary(*(Ids.of(ids.filter(mask)) for ids, mask in zip(names, masks, strict=True)))
@@ -133,9 +132,10 @@ def _row_pieces(
     starts: list[Longs],
     shards: int,
     shard: int,
-    blocks: Iterator[tuple[Rows, tuple[Rows, Rows, Rows], list[list[_Reply]]]],
+    blocks: Iterator[tuple[list[Rows], list[list[_Reply]]]],
 ) -> Iterator[Piece]:
-    [(rows, personal, replies)] = blocks
+    """The blocks are the public, private, excluded and wanted rows, and each page's replies."""
+    [((rows, *personal), replies)] = blocks
     users, tags, docs = zip(*replies, strict=True)
     columns = list(zip(starts, (users, tags, docs), strict=True))
 

@@ -38,7 +38,7 @@ class Piece(NamedTuple):
     values: NDArray[Any]
 
 
-class Layout(NamedTuple):
+class Placement(NamedTuple):
     """Where everything lies in the file."""
 
     arrays: dict[str, tuple[int, str, tuple[int, ...]]]
@@ -64,7 +64,7 @@ def cut(tree: Any, root: str, part: int = 0) -> Iterator[Piece]:
             yield Piece(label, np.ascontiguousarray(values))
 
 
-def lay_out(labels: Iterable[Label]) -> Layout:
+def lay_out(labels: Iterable[Label]) -> Placement:
     by_path: dict[str, list[Label]] = {}
     for label in sorted(labels):
         by_path.setdefault(label.path, []).append(label)
@@ -84,11 +84,11 @@ def lay_out(labels: Iterable[Label]) -> Layout:
             shape = leading + sum(label.shape[0] for label in own), *shape[1:]
         arrays[path] = first, dtype, shape
         end += -end % ALIGNMENT
-    return Layout(arrays, pieces, end + ALIGNMENT)
+    return Placement(arrays, pieces, end + ALIGNMENT)
 
 
 @contextmanager
-def host_copy(name: str, layout: Layout, pieces: Iterable[Piece]) -> Iterator[Arrays]:
+def host_copy(name: str, layout: Placement, pieces: Iterable[Piece]) -> Iterator[Arrays]:
     """The first task on a host to ask for `name` writes the file, and the others wait and map it.
 
     The file lies in Spark's scratch folder, which Spark empties even if tasks are killed. A note
@@ -125,7 +125,7 @@ def _for_this_user(path: str, flags: int) -> int:
     return descriptor
 
 
-def _write(file: BinaryIO, layout: Layout, pieces: Iterable[Piece]) -> None:
+def _write(file: BinaryIO, layout: Placement, pieces: Iterable[Piece]) -> None:
     missing = dict(layout.pieces)
     file.truncate(layout.size)
     for label, values in pieces:
@@ -138,7 +138,7 @@ def _write(file: BinaryIO, layout: Layout, pieces: Iterable[Piece]) -> None:
     file.flush()
 
 
-def _map(file: str | BinaryIO, layout: Layout) -> Arrays:
+def _map(file: str | BinaryIO, layout: Placement) -> Arrays:
     # Nothing writes to it. Copy-on-write spares numba compiling again for read-only arrays.
     memory = np.memmap(file, mode="c")
     return {

@@ -88,7 +88,7 @@ class Band(NamedTuple):
 WHOLE = Band()
 
 
-class Numbering(NamedTuple):
+class RowCodes(NamedTuple):
     """The code in `Rows` of each user, tag and document of a `CompactCorpus`."""
 
     users: Codes
@@ -96,10 +96,10 @@ class Numbering(NamedTuple):
     docs: Codes
 
 
-def compact(blocks: Iterable[Rows]) -> tuple[CompactCorpus, Numbering]:
+def compact(blocks: Iterable[Rows]) -> tuple[CompactCorpus, RowCodes]:
     """A corpus from rows that fit in memory, with their codes standing in for ids."""
     rows = Rows.concat(blocks).canonical()
-    numbering = Numbering(*(renumber(codes)[0] for codes in (rows.user, rows.tag, rows.doc)))
+    numbering = RowCodes(*(renumber(codes)[0] for codes in (rows.user, rows.tag, rows.doc)))
     return corpus_of_rows(rows.renumbered(), *map(scramble, numbering)), numbering
 
 

@@ -114,7 +114,7 @@ def build_index(corpus: CompactCorpus, effort: Effort, allowed: Mask | None = No
 
 def narrowed(index: Index, docs: Codes) -> Index:
     """The index with no document allowed but those of `docs` that were."""
-    docs, allowed = docs[index.allowed[docs]], np.zeros_like(index.allowed)
+    docs, allowed = docs[index.allowed[docs]], np.zeros(index.corpus.docs, dtype=np.bool_)
     allowed[docs] = True
     popular = docs[np.argsort(-index.doc_facts[docs, TREND], kind="stable")]
     return index._replace(allowed=allowed, popular=popular)

@@ -4,13 +4,15 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from tagnet_spark.core.arrays import Codes, Floats, Longs, Mask, renumber
+from tagnet_spark.core.arrays import Codes, Floats, Longs, find, renumber
 from tagnet_spark.core.jit import entry
 from tagnet_spark.corpus.rows import NO_TIME, UNTAGGED
 from tagnet_spark.methods.baselines.kernels.popularity import Decay, count_days
 from tagnet_spark.methods.ranker.kernels.corpus import UNDATED, CompactCorpus, Seconds
+from tagnet_spark.methods.ranker.kernels.index import Index
 
 CACHED_TAGS = 256
+FEW = 0.01
 
 
 class Popularity:
@@ -18,13 +20,19 @@ class Popularity:
         self._corpus, self._half_life = corpus, half_life
         self._ranked = lru_cache(CACHED_TAGS)(self._rank)
 
-    def top(self, tag: int, allowed: Mask, barred: Codes, count: int) -> tuple[Codes, Floats]:
-        """Under a tag, or overall for `UNTAGGED`. Looks no further down than it has to."""
-        (docs, scores), reach = self._ranked(tag), count + len(barred)
+    def top(self, tag: int, index: Index, barred: Codes, count: int) -> tuple[Codes, Floats]:
+        """Of the documents that the index allows: under a tag, or overall for `UNTAGGED`."""
+        docs, scores, order = self._ranked(tag)
+        # Walking down the ranking would take long to meet a few allowed documents.
+        if len(index.popular) < len(docs) * FEW:
+            order = find(docs, np.sort(index.popular))
+            order = order[order >= 0]
+            order = order[np.argsort(-scores[order], kind="stable")]
+        reach = count + len(barred)
         while True:
-            found = np.flatnonzero(allowed[docs[:reach]])
+            found = order[:reach][index.allowed[docs[order[:reach]]]]
             found = found[~np.isin(docs[found], barred)][:count]
-            if len(found) == count or reach >= len(docs):
+            if len(found) == count or reach >= len(order):
                 return docs[found], scores[found]
             reach *= 8
 
@@ -32,7 +40,8 @@ class Popularity:
     def _decay(self) -> Decay:
         return Decay.of(count_days(_microseconds(self._corpus.post_time)), self._half_life)
 
-    def _rank(self, tag: int) -> tuple[Codes, Floats]:
+    def _rank(self, tag: int) -> tuple[Codes, Floats, Longs]:
+        """The ascending documents, their scores, and their order by score."""
         corpus = self._corpus
         docs, times = corpus.post_doc, corpus.post_time
         if tag != UNTAGGED:
@@ -42,8 +51,7 @@ class Popularity:
             _times_of_members(corpus, groups, np.empty(corpus.docs, dtype=np.uint32), times)
         used, place = renumber(docs)
         scores = np.bincount(place, self._decay.weights(_microseconds(times)), len(used))
-        order = np.argsort(-scores, kind="stable")
-        return used[order], scores[order].astype(np.float64)
+        return used, scores.astype(np.float64), np.argsort(-scores, kind="stable")
 
 
 def _microseconds(times: Seconds) -> Longs:
