@@ -19,19 +19,20 @@ from threadpoolctl import threadpool_limits
 from tagnet_spark.core.arrays import find, unpack
 from tagnet_spark.corpus.rows import UNTAGGED
 from tagnet_spark.corpus.sets import Sets
-from tagnet_spark.engine.session import spark_context
-from tagnet_spark.engine.settings import EngineSettings
-from tagnet_spark.methods.ranker.kernels.corpus import Corpus
-from tagnet_spark.methods.ranker.kernels.effort import QUICK, Effort, effort_for
+from tagnet_spark.engine.java import ensure_java
+from tagnet_spark.methods.ranker.kernels.corpus import CompactCorpus
+from tagnet_spark.methods.ranker.kernels.effort import LOWEST_LEVEL, Effort, at_level, effort_for
 from tagnet_spark.methods.ranker.kernels.index import Index, build_index
-from tagnet_spark.methods.ranker.kernels.network import Network, fit
+from tagnet_spark.methods.ranker.kernels.network import Network
 from tagnet_spark.methods.ranker.kernels.queries import group_keys, queries_for
 from tagnet_spark.methods.ranker.kernels.ranking import Ranker, rank
-from tagnet_spark.methods.ranker.kernels.signals import Signal
-from tagnet_spark.methods.ranker.kernels.training import gather_examples, train
+from tagnet_spark.methods.ranker.kernels.shortlist import signal_count
+from tagnet_spark.methods.ranker.kernels.signals import SIGNALS, Signal
+from tagnet_spark.methods.ranker.kernels.splits import split_count
+from tagnet_spark.methods.ranker.kernels.training import examples_of, fit_network, train
 from tagnet_spark.methods.ranker.kernels.workspace import new_workspace
 
-PARTS = ("given", "temporal", "libraries", "ablation")
+PARTS = ("given", "temporal", "libraries", "effort", "ablation")
 FAMILIES = ("GROUP", "TAG", "PROFILE", "SESSION", "DATE", "USER", "LIBRARY", "DIFFUSION", "QUERY")
 ABLATION_SPLITS = 2
 RESAMPLES = 2000
@@ -46,20 +47,19 @@ def per_user(task: Task) -> bool:
 
 def judge(task: Task, index: Index, networks: tuple[Network, ...]) -> np.ndarray:
     queries = queries_for(task.corpus, task.keys)
-    found = rank(Ranker(index, networks, networks), new_workspace(index), queries, TOP)
+    found = rank(Ranker(index, networks), new_workspace(index), queries, TOP)
     return task.precision(found.docs.reshape(-1, TOP))
 
 
 def ranker(task: Task, effort: Effort) -> np.ndarray:
-    networks = train(task.corpus, effort, "libraries" if per_user(task) else "groups")
-    return judge(task, build_index(task.corpus, effort), networks)
+    return judge(task, build_index(task.corpus, effort), train(task.corpus, effort))
 
 
 def binary(indptr: np.ndarray, items: np.ndarray, width: int) -> sparse.csr_matrix:
     return sparse.csr_matrix(Sets(indptr, items).matrix(width)).sorted_indices()
 
 
-def libraries(corpus: Corpus) -> sparse.csr_matrix:
+def libraries(corpus: CompactCorpus) -> sparse.csr_matrix:
     return binary(*corpus.libraries(), corpus.docs)
 
 
@@ -133,19 +133,26 @@ def compare(title: str, tasks: dict[str, Task]) -> None:
 def ablate(task: Task) -> Results:
     """One network for each row, all trained on the same examples."""
     corpus, effort = task.corpus, effort_for(task.corpus)
-    examples = gather_examples(corpus, effort, "groups", np.random.default_rng(0))
+    parts = [part for at in range(split_count(effort)) for part in examples_of(corpus, effort, at)]
+    names = [signal.name for signal in Signal] + ["DIFFUSION"] * (signal_count(effort) - SIGNALS)
 
     def network_without(*families: str) -> tuple[Network]:
-        kept = np.array([not signal.name.startswith(families) for signal in Signal])
-        blinded = examples._replace(signals=examples.signals * kept)
-        return (fit(blinded, effort.epochs, np.random.default_rng(0)),)
+        kept = np.array([not name.startswith(families) for name in names])
+        blinded = [part._replace(signals=part.signals * kept) for part in parts]
+        return (fit_network(blinded, effort, 0),)
 
     variants = {"All signals": network_without()}
     variants |= {f"Without `{family.lower()}`": network_without(family) for family in FAMILIES}
     variants |= {"The fixed blend alone": ()}
     index = build_index(corpus, effort)
-    results = {label: judge(task, index, networks) for label, networks in variants.items()}
-    return results | {"All signals, at a large corpus's effort": ranker(task, QUICK)}
+    return {label: judge(task, index, networks) for label, networks in variants.items()}
+
+
+def print_efforts(folder: Path) -> None:
+    tasks = [data.given(folder, name) for name in CORPORA]
+    print_head("Effort", list(CORPORA))
+    print_means("Its own", [ranker(task, effort_for(task.corpus)) for task in tasks])
+    print_means("The largest corpora's", [ranker(task, at_level(LOWEST_LEVEL)) for task in tasks])
 
 
 def print_ablation(folder: Path) -> None:
@@ -164,8 +171,8 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     flags = parser.parse_args()
     folder = flags.data
-    with spark_context(EngineSettings()):
-        SparkSession.builder.config("spark.sql.shuffle.partitions", 2).getOrCreate()
+    ensure_java()
+    with SparkSession.builder.config("spark.sql.shuffle.partitions", 2).getOrCreate():
         if "given" in flags.parts:
             compare("Given splits", {name: data.given(folder, name) for name in CORPORA})
         if "temporal" in flags.parts:
@@ -173,6 +180,8 @@ def main() -> None:
             compare("Newest posts hidden", tasks)
         if "libraries" in flags.parts:
             compare("Per-user lists", {"citeulike-a": data.citeulike_a(folder)})
+    if "effort" in flags.parts:
+        print_efforts(folder)
     if "ablation" in flags.parts:
         print_ablation(folder)
 

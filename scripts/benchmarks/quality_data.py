@@ -13,7 +13,7 @@ from tagnet_spark.corpus.rows import NO_TIME, UNTAGGED, Rows
 from tagnet_spark.ingest import kinds
 from tagnet_spark.ingest.check import load_table
 from tagnet_spark.ingest.settings import InputSettings
-from tagnet_spark.methods.ranker.kernels.corpus import Corpus, compact
+from tagnet_spark.methods.ranker.kernels.corpus import CompactCorpus, compact
 from tagnet_spark.store.summary import Targets
 from tagnet_spark.workflows.evaluate import hiding
 from tagnet_spark.workflows.evaluate.metrics import measure
@@ -24,7 +24,7 @@ TOP = 100
 
 
 class Task(NamedTuple):
-    corpus: Corpus
+    corpus: CompactCorpus
     keys: np.ndarray
     """The targets, as (user, tag) in the corpus's numbers."""
     hidden: np.ndarray

@@ -88,6 +88,13 @@ class Definitions:
         total = sum((self.profiles[doc] for doc in docs), Counter())
         return total, {tag: weight / sqrt(dot(total, total)) for tag, weight in total.items()}
 
+    def _owners_tags(self, owner, seeds):
+        return {
+            name: len(docs & seeds) ** 2 / (len(seeds) * len(docs))
+            for (user, name), docs in self.groups.items()
+            if user == owner and len(docs) > 1
+        }
+
     def _votes(self, owner, tag):
         """The signals that find candidates, and their blend, for each document that gets any."""
         seeds, library = self.held[owner, tag], self.libraries[owner]
@@ -101,13 +108,15 @@ class Definitions:
                 continue
             rarity = {seed: (self.filed[seed].total() + 1) ** -0.5 for seed in shared}
             cosine = (len(shared) + same) / sqrt((len(seeds) + 1) * (len(docs) + 1))
+            share = len(shared) ** 2 / (len(docs & library) + 1)
             alike, spread = self._cosine(library, user), len(docs) ** 0.75
             for doc in docs:
                 best = max(votes[doc][Signal.GROUP_BEST_COSINE], cosine)
                 votes[doc] += {
                     Signal.GROUP_WALK: (sum(rarity.values()) + (same and namesakes**-0.5)) / spread,
                     Signal.GROUP_RECENT_WALK: dot(rarity, recency) / spread,
-                    Signal.GROUP_SHARE: len(shared) ** 2 / (len(docs & library) + 1) / len(seeds),
+                    Signal.GROUP_SHARE: share / len(seeds),
+                    Signal.GROUP_ODDS: share / (len(docs - library) + 2),
                     Signal.GROUP_OF_SIMILAR_USER: cosine**2 * alike,
                     Signal.GROUP_WITH_RELATED_TAG: cosine * related.get(name, 0),
                     Signal.GROUP_CUBED_COSINES: cosine**3,
@@ -117,15 +126,17 @@ class Definitions:
                 votes[doc][Signal.GROUP_BEST_COSINE] = best
         assert len(related) <= RELATED_TAGS
         for doc, tags in enumerate(self.filed):
+            weights = {name: count * self.rarity[name] for name, count in tags.items()}
             walks = (self._walk(dict.fromkeys(seeds, 1), user) for user in self.holders[doc])
             votes[doc] += {
                 Signal.TAG_COUNT: tags[tag],
-                Signal.TAG_RELATED: dot({t: n * self.rarity[t] for t, n in tags.items()}, related),
+                Signal.TAG_RELATED: dot(weights, related),
+                Signal.TAG_ALSO_OWNERS: dot(weights, self._owners_tags(owner, seeds)),
                 Signal.USER_NEAREST: sum(walk**2 for walk in walks),
             }
         for seed in seeds:
             for user in self.holders[seed] - {owner}:
-                self._add_session(votes, user, seed, recency[seed])
+                self._add_session(votes, user, seed, recency[seed], self._cosine(seeds, user))
         if tag == UNTAGGED:
             for rank, doc in enumerate(self.popular[: self.candidates]):
                 votes[doc][Signal.TRENDING] = 1 / (rank + 30)
@@ -140,7 +151,7 @@ class Definitions:
                 own[Signal.BLEND] += weight * own[signal] / (highest or 1)
         return votes
 
-    def _add_session(self, votes, user, seed, recency):
+    def _add_session(self, votes, user, seed, recency, cosine):
         timeline, time = self.timelines[user], self.time[user, seed]
         rarity = len(self.holders[seed]) ** -0.5
         for offset, doc in enumerate(timeline, -timeline.index(seed)):
@@ -149,6 +160,7 @@ class Definitions:
                 votes[doc] += {
                     Signal.SESSION_NEAR_IN_ORDER: near,
                     Signal.SESSION_NEAR_IN_TIME: rarity / (1 + 6 * hours),
+                    Signal.SESSION_OF_SIMILAR_USER: near * cosine / sqrt(1 + hours),
                     Signal.SESSION_NEXT: near * recency * (offset > 0),
                 }
 
@@ -179,16 +191,11 @@ class Definitions:
         seeds, profile = self.held[owner, tag], self.profiles[doc]
         (total, unit), (overall, overall_unit) = map(self._profile, (seeds, self.libraries[owner]))
         distinctive = {t: w * w / len(seeds) / (overall[t] + 0.3) for t, w in total.items()}
-        owners = {
-            name: len(docs & seeds) ** 2 / (len(seeds) * len(docs))
-            for (user, name), docs in self.groups.items()
-            if user == owner and len(docs) > 1
-        }
         return {
             Signal.PROFILE_COSINE: dot(profile, unit),
             Signal.PROFILE_LIBRARY: dot(profile, overall_unit),
             Signal.PROFILE_DISTINCTIVE: dot(profile, distinctive),
-            Signal.PROFILE_OWNERS_TAGS: dot(profile, owners),
+            Signal.PROFILE_OWNERS_TAGS: dot(profile, self._owners_tags(owner, seeds)),
             Signal.PROFILE_QUERY_TAG: profile[tag],
         }
 

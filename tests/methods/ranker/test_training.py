@@ -54,6 +54,17 @@ def test_half_of_each_target_is_hidden_and_its_owner_has_no_trace_of_it():
         assert all(after[key] == docs - hidden for key, docs in before.items() if key[0] == user)
 
 
+def test_a_large_library_gives_several_targets_and_each_is_asked_for_all_that_it_lost():
+    rng = np.random.default_rng(0)
+    posts = zip(*rng.integers([6, 70, 300], size=(3000, 3)).T, [NO_TIME] * 3000, strict=True)
+    corpus = corpus_of(rows_of(posts))
+    split, rest, _ = split_of(corpus)
+    before, after = holdings(corpus), holdings(rest)
+    assert np.bincount(split.keys >> 32).max() == 4
+    for at, key in enumerate(pairs(split.keys)):
+        assert set(split.answers.take(np.array([at])).items) == before[key] - after[key]
+
+
 def test_a_cut_hides_all_later_posts_and_asks_for_those_that_come_next():
     rng = np.random.default_rng(0)
     user = np.arange(900) // 30 + rng.integers(8, size=900)

@@ -15,6 +15,7 @@ from tagnet_spark.methods.ranker.kernels.neighbours import recency
 from tagnet_spark.methods.ranker.kernels.signals import BLEND_WEIGHTS, Signal
 from tagnet_spark.methods.ranker.kernels.workspace import (
     COSINE,
+    OWNERS,
     RECENT,
     RELATED,
     SHARED,
@@ -58,6 +59,7 @@ def from_groups(index: Index, library: Search, query: Query, search: Search) -> 
         walk = groups.sums[row, WALK] / (root * np.sqrt(root))
         recent = groups.sums[row, RECENT] / (root * np.sqrt(root))
         share = shared * shared / (known + f32(1))
+        odds = share / (size - known + f32(2))
         related = cosine * tags.sums[tags.row_of[tag], RELATED]
 
         start, end = indptr[group], indptr[group + 1]
@@ -69,6 +71,7 @@ def from_groups(index: Index, library: Search, query: Query, search: Search) -> 
             votes[doc, Signal.GROUP_RECENT_WALK] += recent
             votes[doc, Signal.GROUP_SHARE] += share / seeds
             votes[doc, Signal.GROUP_CUBED_COSINES] += cosine * cosine * cosine
+            votes[doc, Signal.GROUP_ODDS] += odds
             votes[doc, Signal.GROUP_OF_SIMILAR_USER] += cosine * cosine * alike
             votes[doc, Signal.GROUP_WITH_RELATED_TAG] += related
             votes[doc, Signal.GROUP_BEST_COSINE] = max(votes[doc, Signal.GROUP_BEST_COSINE], cosine)
@@ -102,6 +105,7 @@ def from_sessions(index: Index, work: Workspace, query: Query, search: Search) -
             if user == query.owner or corpus.post_time[post] == UNDATED:
                 continue
             time = np.int64(corpus.post_time[post])
+            cosine = search.users.sums[search.users.row_of[user], COSINE]
             first = max(corpus.timeline[user], post - reach)
             stop = min(corpus.timeline[user + 1], post + reach + 1)
             prefetch_rows(search.docs, corpus.post_doc[first:stop])
@@ -110,6 +114,8 @@ def from_sessions(index: Index, work: Workspace, query: Query, search: Search) -
                 hours = f32(abs(np.int64(corpus.post_time[other]) - time)) * f32(1 / 3600)
                 near = rarity / f32(1 + abs(other - post))
                 votes[doc, Signal.SESSION_NEAR_IN_ORDER] += near
+                similar = near * cosine / np.sqrt(f32(1) + hours)
+                votes[doc, Signal.SESSION_OF_SIMILAR_USER] += similar
                 votes[doc, Signal.SESSION_NEXT] += near * recent * f32(other > post)
                 votes[doc, Signal.SESSION_NEAR_IN_TIME] += rarity / (f32(1) + f32(6) * hours)
 
@@ -148,11 +154,13 @@ def from_tags(index: Index, query: Query, search: Search) -> None:
     for row in search.sorted.rows[: min(RELATED_TAGS, order(search.sorted, tags))]:
         tag = tags.keys[row]
         related = tags.sums[row, RELATED] * index.tag_rarity[tag]
+        owners = tags.sums[row, OWNERS] * index.tag_rarity[tag]
         start, end = indptr[tag], min(indptr[tag + 1], indptr[tag] + each)
         prefetch_rows(search.docs, items[start:end])
         for at in range(start, end):
             doc = enter(search.docs, items[at])
             votes[doc, Signal.TAG_RELATED] += related * counts[at]
+            votes[doc, Signal.TAG_ALSO_OWNERS] += owners * counts[at]
 
 
 @step

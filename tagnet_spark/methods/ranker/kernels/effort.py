@@ -18,7 +18,7 @@ POSTS_PER_LIST = 16
 FULL_EFFORT_LISTS = 30_000
 LOWEST_LEVEL = 0.2
 
-MOST_HALVINGS = 36
+MOST_HALVINGS = 48
 WALKED_ENTRIES = 10**10
 """The most that all the walks of a run may visit, which takes one core about 20 seconds."""
 FEWEST_LIBRARIES = 3000
@@ -65,7 +65,7 @@ def effort_for(corpus: CompactCorpus, setting: float = 1) -> Effort:
     # A user gives a split one example at most, so few users need many splits.
     targets = max(1, np.count_nonzero(libraries >= SMALLEST_TARGET))
     halvings = min(ceil(effort.examples / targets), ceil(MOST_HALVINGS * min(1, setting)))
-    cuts = ceil(halvings / 3) if corpus.post_time.any() else 0
+    cuts = ceil(halvings / 4) if corpus.post_time.any() else 0
 
     walked = (lists + effort.examples) * (corpus.size() + corpus.docs + corpus.tags)
     enough = np.count_nonzero(libraries >= POSTS_PER_LIST) / FEWEST_LIBRARIES - 1
@@ -86,16 +86,16 @@ def at_level(level: float) -> Effort:
     root = sqrt(level)
     return Effort(
         fan_out=ceil(400 * root),
-        profile_tags=ceil(40 * root),
+        profile_tags=ceil(48 * root),
         seeds=ceil(200 * root),
-        votes=ceil(9000 * level),
-        candidates=max(40, ceil(288 * root)),
+        votes=ceil(12_000 * level**1.2),
+        candidates=max(40, ceil(320 * root)),
         diffuses=0,
         core=0,
         dimensions=0,
         halvings=MOST_HALVINGS,
-        cuts=MOST_HALVINGS // 3,
-        examples=min(40_000, ceil(20_000 * sqrt(root))),
+        cuts=MOST_HALVINGS // 4,
+        examples=min(40_000, ceil(26_000 * sqrt(root))),
         epochs=4,
         networks=min(8, ceil(2 * level)),
     )

@@ -14,6 +14,7 @@ class Signal(IntEnum):
     GROUP_WALK = 0  # the chance of walking there from a seed or the tag, as in RP3beta
     GROUP_RECENT_WALK = auto()  # the same, mostly from the newest seeds
     GROUP_SHARE = auto()  # high if the owner files their part of that group under the query
+    GROUP_ODDS = auto()  # the same, and the owner has most of the group already
     GROUP_OF_SIMILAR_USER = auto()
     GROUP_WITH_RELATED_TAG = auto()
     GROUP_CUBED_COSINES = auto()
@@ -23,9 +24,11 @@ class Signal(IntEnum):
     TAG_FROM_SIMILAR_USER = auto()
     TAG_COUNT = auto()
     TAG_RELATED = auto()
+    TAG_ALSO_OWNERS = auto()  # another of the owner's tags for the seeds
     # Someone saved the candidate shortly before or after a seed.
     SESSION_NEAR_IN_ORDER = auto()
     SESSION_NEAR_IN_TIME = auto()
+    SESSION_OF_SIMILAR_USER = auto()
     SESSION_NEXT = auto()  # after one of the newest seeds
     USER_NEAREST = auto()
     TRENDING = auto()  # by its rank among all documents
@@ -86,17 +89,17 @@ FINDING = int(Signal.LIBRARY_BLEND) + 1
 _BLEND = {
     Signal.GROUP_WALK: 1.0,
     Signal.GROUP_RECENT_WALK: 0.2,
-    Signal.GROUP_SHARE: 0.2,
+    Signal.GROUP_ODDS: 0.3,
     Signal.GROUP_OF_SIMILAR_USER: 0.3,
     Signal.GROUP_WITH_RELATED_TAG: 0.5,
-    Signal.GROUP_CUBED_COSINES: 0.2,
     Signal.TAG_FROM_SIMILAR_USER: 0.3,
     Signal.TAG_COUNT: 0.7,
-    Signal.TAG_RELATED: 0.4,
-    Signal.SESSION_NEAR_IN_ORDER: 0.4,
-    Signal.SESSION_NEAR_IN_TIME: 0.15,
+    Signal.TAG_RELATED: 0.3,
+    Signal.TAG_ALSO_OWNERS: 0.3,
+    Signal.SESSION_NEAR_IN_ORDER: 0.3,
+    Signal.SESSION_OF_SIMILAR_USER: 0.3,
     Signal.USER_NEAREST: 0.4,
-    Signal.TRENDING: 0.3,
+    Signal.TRENDING: 0.15,
     Signal.PROPOSED: 0.8,
     Signal.LIBRARY_BLEND: 0.4,
 }

@@ -45,7 +45,9 @@ LIBRARY_SHARE, UNTAGGED_LIBRARY_SHARE = 0.15, 0.5
 """The chance that a user's target is their library, if they have groups and if they have none."""
 HIDDEN_OF_LIBRARY = 0.2, 0.5
 """The range of the share that is hidden. Of a group, it is always half."""
-REUSES = 8
+GROUPS_PER_TARGET, POSTS_PER_TARGET, MOST_TARGETS = 16, 50, 4
+"""A large library can lose half of several groups at once, which saves splits."""
+REUSES = 6
 """A target that is split more often than this is learnt by heart."""
 ANONYMOUS_SHARE = 0.05
 """The targets that are asked for without their owner, as `suggest` may be."""
@@ -60,7 +62,7 @@ HORIZON = 0.1
 EARLIEST_CUT = 0.4
 GROUPS_AFTER_CUT = 8
 """The most groups of one user that are targets of one cut."""
-FUTURE_SHARE = 0.4
+FUTURE_SHARE = 0.33
 """The share of the examples that may come from cuts."""
 
 
@@ -106,12 +108,15 @@ def remainder(corpus: CompactCorpus, split: Split) -> CompactCorpus:
 
 
 def _draw_targets(corpus: CompactCorpus, rounds: int, rng: np.random.Generator) -> Longs:
-    """At most one target for each user."""
+    """For each user, their library or a few of their groups."""
     sizes = corpus.groups.sizes()
     groups = np.flatnonzero(sizes >= SMALLEST_TARGET)
     user, weight = corpus.group_user[groups], sizes[groups].clip(max=FULL_TARGET) ** 2
     bounds = run_bounds(user)
-    drawn = groups[np.lexsort((rng.exponential(size=len(groups)) / weight, user))[bounds[:-1]]]
+    posts = np.diff(corpus.timeline)[user[bounds[:-1]]]
+    counts = np.minimum(np.diff(bounds) // GROUPS_PER_TARGET, posts // POSTS_PER_TARGET)
+    firsts = spans(bounds[:-1], bounds[:-1] + counts.clip(1, MOST_TARGETS))
+    drawn = groups[np.lexsort((rng.exponential(size=len(groups)) / weight, user))[firsts]]
     choices = np.bincount(user, minlength=len(corpus.timeline) - 1)
 
     libraries = library_keys(corpus, SMALLEST_TARGET)
