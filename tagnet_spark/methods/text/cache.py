@@ -69,4 +69,5 @@ def keys_of(texts: Iterable[str]) -> Longs:
 
 
 def part_of(keys: Longs, parts: int) -> Longs:
-    return np.right_shift((keys >> 32) * parts, 31, dtype=np.int64)
+    part: Longs = (keys >> 32) * parts >> 31
+    return part

@@ -92,9 +92,9 @@ def fit_projection(sample: NDArray[Any], count: int) -> Projection:
             mean = sample.mean(axis=0)
             variance, axes = np.linalg.eigh(np.cov(sample, rowvar=False))
             axes = (axes / variance.clip(min=1e-6) ** WHITENING)[:, : -DIMENSIONS - 1 : -1]
-        mean, axes = mean.astype(np.float32), axes.astype(np.float32)
+        centre, basis = mean.astype(np.float32), axes.astype(np.float32)
         codes, cells = (
-            quantise((sample - mean) @ axes),
+            quantise((sample - centre) @ basis),
             max(1, min(isqrt(count), len(sample) // 16)),
         )
         means = faiss.Kmeans(
@@ -102,7 +102,7 @@ def fit_projection(sample: NDArray[Any], count: int) -> Projection:
         )
         means.train(codes.astype(np.float32))
     centroids = quantise(np.asarray(means.centroids)).astype(np.float32)
-    return Projection(mean, axes, centroids, codes[:LANDMARKS])
+    return Projection(centre, basis, centroids, codes[:LANDMARKS])
 
 
 def vector_part(projection: Projection, docs: Longs, vectors: NDArray[Any]) -> VectorPart:
