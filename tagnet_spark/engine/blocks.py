@@ -45,7 +45,7 @@ class Blocks(Generic[T]):
             return listed[len(listed) * shard // count : len(listed) * (shard + 1) // count]
 
         if cluster.uses_rdds:
-            numbers = cluster.spark.sparkContext.parallelize(range(count), count)
+            numbers = cluster.spark.sparkContext.parallelize(list(range(count)), count)
             return Blocks(cluster, RddPlan(cluster, numbers, share, is_single=True))
         return Blocks(
             cluster, FramePlan(cluster, count, feeds.numbered(cluster.spark, count), share)

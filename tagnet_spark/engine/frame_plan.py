@@ -18,7 +18,7 @@ from tagnet_spark.engine.cells import MARKER, SCHEMA, Address, decode, encode
 from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.engine.feeds import Batches, Feed, Inputs
 from tagnet_spark.engine.plan import Change, Visit, by_shard
-from tagnet_spark.engine.worker import freeze_imports
+from tagnet_spark.engine.worker import running_task
 
 _Compute = Callable[[int, Inputs], Iterable[Any]]
 _Route = Callable[[int, Any], Iterable[tuple[int, int, Any]]]
@@ -119,11 +119,8 @@ class FramePlan:
                     yield Address(shard, channel, source, number), block
 
         def task(batches: Batches) -> Iterator[pa.RecordBatch]:
-            freeze_imports()
-            stream = iter(batches)
-            yield from encode(addressed(stream))
-            for _ in stream:  # Spark discards a worker that leaves input unread
-                pass
+            with running_task(batches) as stream:
+                yield from encode(addressed(stream))
 
         return self.feed.frame().mapInArrow(task, SCHEMA)
 

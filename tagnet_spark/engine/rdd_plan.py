@@ -23,7 +23,7 @@ from tagnet_spark.engine.cells import ARROW_SCHEMA, MARKER, SCHEMA, Address, dec
 from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.engine.frame_plan import FramePlan
 from tagnet_spark.engine.plan import Change, Visit, by_shard
-from tagnet_spark.engine.worker import freeze_imports
+from tagnet_spark.engine.worker import running_task
 
 
 def _as_fed(_shard: int, elements: Iterator[Any]) -> Iterable[Any]:
@@ -138,19 +138,17 @@ class RddPlan:
         compute = self.compute
 
         def task(shard: int, elements: Iterable[Any]) -> Iterator[Any]:
-            freeze_imports()
-            stream = iter(elements)
-            yield from compute(shard, stream)
-            for _ in stream:  # Spark discards a worker that leaves input unread
-                pass
+            with running_task(elements) as stream:
+                yield from compute(shard, stream)
 
         return self._source.mapPartitionsWithIndex(task)
 
     def _single(self) -> RddPlan:
+        """Persisted, since computing it during the zip would take a second worker for each core."""
         if self.is_single:
             return self
-        whole = self.map_shards(lambda _, blocks: [list(blocks)])._rdd()
-        return RddPlan(self.cluster, whole, lambda _, lists: next(lists), is_single=True)
+        [lists], _ = self.map_shards(lambda _, blocks: [(list(blocks),)]).persist_parts(1)
+        return lists.map_shards(lambda _, own: next(own))
 
 
 def _join(rows: Iterable[tuple[Any, ...]]) -> Iterator[Any]:

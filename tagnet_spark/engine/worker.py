@@ -1,12 +1,30 @@
-"""Upkeep of the Python processes that run tasks."""
+"""Upkeep of the Python processes that run tasks, which Spark uses again and again."""
 
 import gc
 import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import pyarrow as pa
+
+Element = TypeVar("Element")
 
 _modules_seen = 0
 
 
-def freeze_imports() -> None:
+@contextmanager
+def running_task(elements: Iterable[Element]) -> Iterator[Iterator[Element]]:
+    _freeze_imports()
+    stream = iter(elements)
+    yield stream
+    for _ in stream:  # Spark discards a worker that leaves input unread
+        pass
+    # Or each worker would hold on to the memory of its largest task.
+    pa.default_memory_pool().release_unused()
+
+
+def _freeze_imports() -> None:
     """Spark collects garbage after every task. Frozen, the libraries' objects are not visited."""
     global _modules_seen
     if len(sys.modules) > _modules_seen:
