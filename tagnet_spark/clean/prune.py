@@ -49,10 +49,11 @@ def prune(
         outlines = Outlines(posts, holdings, sizes)
     post_counts, tagged_counts = zip(*outlines.sizes, strict=True)
     rows, left, is_settled = corpus.rows.map(Rows.tagged), [sum(tagged_counts)], False
+    holdings = outlines.holdings
     while left[-1] > block_rows and len(left) <= MOST_DISTRIBUTED_ROUNDS and not is_settled:
         before = rows
-        pruned = _round(rows, outlines.holdings if len(left) == 1 else None, corpus.bounds.doc)
-        rows, counts = pruned.persist_with(len)
+        rows, counts = _round(rows, holdings, corpus.bounds.doc).persist_with(len)
+        holdings = rows.map(holdings_by_doc)
         if len(left) > 1:
             before.unpersist()
         if not (is_settled := sum(counts) == left[-1]):
@@ -70,47 +71,16 @@ def prune(
     return replace(corpus, rows=restored, user_bounds=user_bounds, has_tags=left[0] > 0), left
 
 
-def _round(rows: Blocks[Rows], holdings: Blocks[Codes] | None, doc_bounds: Longs) -> Blocks[Rows]:
-    """Each document is judged in one shard, which tells all its holders.
-
-    Without ready `holdings` the rows travel with their questions. A plan that named them twice
-    would double in size at every round.
-    """
-    shards, judges = rows.shards, len(doc_bounds) - 1
-
-    def ask(docs: Codes) -> Iterator[tuple[int, Codes]]:
-        return enumerate(split_sorted(docs, doc_bounds))
+def _round(rows: Blocks[Rows], holdings: Blocks[Codes], doc_bounds: Longs) -> Blocks[Rows]:
+    """Only document codes travel: each is judged in one shard, which tells all its holders."""
 
     def judge(asked: list[Codes]) -> Iterator[tuple[int, Codes]]:
         shared = shared_docs(np.concatenate(asked))
         return enumerate(distinct(docs[find(shared, docs) >= 0]) for docs in asked)
 
-    if holdings is not None:
-        verdicts = holdings.flat_map(ask).exchange(judges).flat_map(judge).exchange(shards)
-        return rows.zip(verdicts).map(lambda pair: prune_round(pair[0], np.concatenate(pair[1])))
-
-    def send(shard: int, blocks: Iterable[Rows]) -> Iterator[tuple[int, Rows | Codes]]:
-        [block] = blocks
-        yield shard, block
-        yield from ask(holdings_by_doc(block))
-
-    def reply(
-        shard: int, blocks: Iterable[list[Rows | Codes]]
-    ) -> Iterator[tuple[int, Rows | Codes]]:
-        own, asked = _sort_out(*blocks)
-        yield from ((shard, block) for block in own)
-        yield from judge(asked)
-
-    def apply(arrived: list[Rows | Codes]) -> Rows:
-        [own], shared = _sort_out(arrived)
-        return prune_round(own, np.concatenate(shared))
-
-    return rows.map_shards(send).exchange(judges).map_shards(reply).exchange(shards).map(apply)
-
-
-def _sort_out(arrived: list[Rows | Codes]) -> tuple[list[Rows], list[Codes]]:
-    rows = [part for part in arrived if isinstance(part, Rows)]
-    return rows, [part for part in arrived if not isinstance(part, Rows)]
+    asked = holdings.flat_map(lambda docs: enumerate(split_sorted(docs, doc_bounds)))
+    verdicts = asked.exchange(len(doc_bounds) - 1).flat_map(judge).exchange(rows.shards)
+    return rows.zip(verdicts).map(lambda pair: prune_round(pair[0], np.concatenate(pair[1])))
 
 
 def _cut_evenly(user_bounds: Longs, sizes: Iterable[int], shards: int) -> Longs:

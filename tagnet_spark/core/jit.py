@@ -57,7 +57,7 @@ class _SourceKeyedCache(FunctionCache):
     """Numba's own cache watches one file, so it misses a change to a callee or a constant."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
+        super().__init__(function)  # type: ignore[no-untyped-call]
         self._impl.locator.ensure_cache_path()
         sources = [_source(module) for module in sorted(_reachable(function.__module__))]
         checked = getattr(config, "BOUNDSCHECK", None)
@@ -68,7 +68,7 @@ class _SourceKeyedCache(FunctionCache):
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # A full disk costs the next process time, and no more.
-            super().save_overload(sig, data)
+            super().save_overload(sig, data)  # type: ignore[no-untyped-call]
 
 
 @cache

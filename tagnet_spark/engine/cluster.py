@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from math import ceil
 from types import TracebackType
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import pyarrow as pa
 from pyspark import RDD
@@ -15,8 +15,6 @@ from pyspark.storagelevel import StorageLevel
 from tagnet_spark.core.progress import Progress
 from tagnet_spark.engine.failures import plain_failures
 from tagnet_spark.engine.versions import require_spark
-
-Data = TypeVar("Data", RDD[Any], DataFrame)
 
 SMALLEST_SHARD_ROWS = 50_000
 """Cutting finer than this to keep more cores busy costs more than it gains."""
@@ -32,7 +30,7 @@ class Cluster:
         self.progress = progress or Progress()
         self.is_classic = hasattr(spark, "sparkContext")
         self.uses_rdds = self.is_classic
-        self._persisted: list[RDD[Any] | DataFrame] = []
+        self._persisted: list[RDD[Any]] = []
 
     def __enter__(self) -> Self:
         return self
@@ -75,7 +73,7 @@ class Cluster:
         with self.job():
             return frame.toArrow()
 
-    def persist(self, data: Data) -> Data:
+    def persist(self, data: RDD[Any]) -> RDD[Any]:
         """On disk the blocks need no heap, and the page cache serves them."""
         self._persisted.append(data.persist(StorageLevel.DISK_ONLY))
         return data

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -12,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.types import StructType
+from pyspark.storagelevel import StorageLevel
 
 from tagnet_spark.engine import feeds
 from tagnet_spark.engine.cells import MARKER, SCHEMA, Address, decode, encode
@@ -39,7 +39,6 @@ class FramePlan:
     shards: int
     feed: Feed
     compute: _Compute = _as_fed
-    cache: DataFrame | None = None
 
     @property
     def is_persisted(self) -> bool:
@@ -81,17 +80,21 @@ class FramePlan:
 
     def persist_parts(self, parts: int) -> tuple[list[FramePlan], list[Any]]:
         cells = self.cells(lambda shard, block: [(shard, *part) for part in enumerate(block)])
-        cache = self.cluster.persist(cells)
+        # A cached frame keeps its plan, which doubles at each step that reads it twice, until
+        # planning never ends. A checkpoint forgets the plan, so a second copy has to stand in for
+        # computing a lost block again.
+        with self.cluster.job():
+            cache = cells.localCheckpoint(storageLevel=StorageLevel.DISK_ONLY_2)
         found = self._fetch(cache.where(f"channel in ({MARKER}, {parts})"))
         shards = self.shards or 1 + max((address.shard for address, _ in found), default=0)
         frames = (cache.where(f"channel in ({MARKER}, {part})") for part in range(parts))
         return (
-            [FramePlan(self.cluster, shards, feeds.stored(frame), cache=cache) for frame in frames],
+            [FramePlan(self.cluster, shards, feeds.stored(frame)) for frame in frames],
             [block for address, block in found if address.channel != MARKER],
         )
 
     def unpersist(self) -> None:
-        self.cluster.unpersist(self.cache)
+        """Spark frees a checkpoint by itself, once nothing refers to it."""
 
     def collect(self) -> list[Any]:
         cells = self.feed.frame() if self.is_persisted else self.cells()
@@ -106,11 +109,8 @@ class FramePlan:
     def cells(self, route: _Route = _stay, *, mark_shards: bool = True) -> DataFrame:
         """The blocks, computed and cut into cells."""
         read, compute = self.feed.read, self.compute
-        # Spark would serve a plan that looks like a cached one from the cache, whatever the files
-        # that it reads now hold.
-        unique = uuid.uuid4()
 
-        def addressed(batches: Batches, _: object = unique) -> Iterator[tuple[Address, Any]]:
+        def addressed(batches: Batches) -> Iterator[tuple[Address, Any]]:
             for source, inputs in read(batches):
                 if mark_shards:
                     yield Address(source, MARKER, source, 0), None

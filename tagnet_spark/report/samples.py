@@ -33,7 +33,9 @@ class Chart(NamedTuple):
     rows: list[Described]
 
 
-def samples(run: Run, count: int, *, name_neighbours: bool, has_private: bool) -> list[Sample]:
+def samples(
+    run: Run, count: int, *, name_neighbours: bool = False, has_private: bool = False
+) -> list[Sample]:
     """Strong lists of the first users. No tag or reason in them comes from a private post."""
     lists = _first_lists(run.table("recommendations"))
     if has_private:

@@ -87,7 +87,7 @@ class Job:
     def refuse_shrunk(self) -> None:
         """Against the published run or, if its manifest is damaged, the newest that has one."""
         earlier = (self.runs.latest(), *reversed(self.runs.finished()))
-        last = next(filter(None, (run and run.intact_manifest() for run in earlier)), None)
+        last = next(filter(None, (run.intact_manifest() for run in earlier if run)), None)
         if last is None or self.settings.allow_shrink:
             return
         for name in ("posts", "linkouts"):

@@ -171,7 +171,7 @@ def _optional(name: Id | None) -> str | None:
     return None if name is None else _text(name)
 
 
-def _text(name: Id) -> str:
+def _text(name: Id | float) -> str:
     """A whole number may have become a float on its way, as in a pandas column with gaps."""
     return str(int(name) if isinstance(name, float) and name.is_integer() else name)
 

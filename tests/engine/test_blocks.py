@@ -83,11 +83,11 @@ def test_jobs_are_named_and_the_session_is_left_as_it_was(cluster):
         return TaskContext.get().getLocalProperty("spark.job.description")
 
     context = cluster.spark.sparkContext
-    before = context._jsc.getPersistentRDDs().size()
+    before = set(context._jsc.getPersistentRDDs())
     with cluster, cluster.progress.stage("count"):
         assert Blocks.of(cluster, [1]).map(description).persist().collect() == ["tagnet: count"]
-        assert context._jsc.getPersistentRDDs().size() == before + 1
-    assert context._jsc.getPersistentRDDs().size() == before
+        [kept] = set(context._jsc.getPersistentRDDs()) - before
+    assert not cluster.uses_rdds or kept not in context._jsc.getPersistentRDDs()
     assert context.getLocalProperty("spark.job.description") is None
 
 

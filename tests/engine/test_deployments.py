@@ -20,6 +20,12 @@ from tagnet_spark.cli.main import main
 settings, commands = json.loads(sys.argv[1])
 spark = SparkSession.builder.config(map=settings).getOrCreate()
 status = max(main(command) for command in commands)
+if "spark.remote" in settings:
+    import tagnet_spark
+
+    posts = spark.read.csv(commands[0][2], "doc string, user string, time string, tag string", "|")
+    assert tagnet_spark.run(posts, method="tag").recommendations.count() > 100
+    assert tagnet_spark.evaluate(posts, method="user", splits=1).first().map_at > 0
 spark.stop()
 sys.exit(status)
 """

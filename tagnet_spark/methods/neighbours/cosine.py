@@ -59,7 +59,7 @@ def _outranked(hubs: Longs, sizes: Longs, owners: Codes, k: int) -> Mask:
     kind = np.cumsum(starts) - 1
     is_new_user = np.zeros(len(order), dtype=np.bool_)
     is_new_user[np.unique(pack(kind, owners[order]), return_index=True)[1]] = True
-    before = np.cumsum(is_new_user) - is_new_user
+    before: Longs = np.cumsum(is_new_user) - is_new_user
     outranked = np.empty(len(order), dtype=np.bool_)
     outranked[order] = before - before[starts][kind] > k
     return outranked

@@ -1,7 +1,8 @@
 """One list at a time, for a question that may give the ranker little or nothing to go on."""
 
+from collections.abc import Iterable
 from threading import Lock
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -122,5 +123,6 @@ def _followed_by(head: Suggestions, tail: Suggestions) -> Suggestions:
     """One list, whose scores keep falling."""
     if len(head.docs) and len(tail.docs):
         tail = tail._replace(scores=tail.scores * (head.scores[-1] / (2 * tail.scores[0])))
-    joined = Suggestions(*map(np.concatenate, zip(head, tail, strict=True)))
+    pairs: Iterable[Any] = zip(head, tail, strict=True)
+    joined = Suggestions(*map(np.concatenate, pairs))
     return joined._replace(sizes=head.sizes + tail.sizes)

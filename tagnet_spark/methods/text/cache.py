@@ -65,7 +65,7 @@ class VectorCache(NamedTuple):
 def keys_of(texts: Iterable[str]) -> Longs:
     """63 bits of a hash of each text."""
     digests = b"".join(blake2b(text.encode(), digest_size=8).digest() for text in texts)
-    return (np.frombuffer(digests, dtype="<u8") >> 1).astype(np.int64)
+    return np.asarray(np.frombuffer(digests, dtype="<u8") >> 1, dtype=np.int64)
 
 
 def part_of(keys: Longs, parts: int) -> Longs:
