@@ -1,3 +1,8 @@
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
 from collections import namedtuple
 from pathlib import Path
 
@@ -44,3 +49,29 @@ def tagnet(spark, capsys):
         return Outcome(status, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The address of a real server on loopback, without a database's name."""
+    if not (found := sorted(Path("/usr/lib/postgresql").glob("*/bin"))):
+        pytest.skip("needs Debian's postgresql package")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryDirectory() as folder:
+        owner = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
+        if owner:
+            shutil.chown(folder, owner)
+
+        def call(program, *arguments):
+            command = [found[-1] / program, "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=owner, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        Path(folder, "password").write_text("hunter2")
+        call("initdb", "-N", "-E", "UTF8", "-U", "site", "-A", "password", "--pwfile", "password")
+        options = f"-h 127.0.0.1 -p {port} -k '' -F"
+        call("pg_ctl", "start", "-l", "log", "-o", options)
+        try:
+            yield f"postgresql://site:hunter2@127.0.0.1:{port}"
+        finally:
+            call("pg_ctl", "stop", "-m", "immediate")

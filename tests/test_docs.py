@@ -1,5 +1,9 @@
-"""The commands and programs in the docs are run, page by page, in a folder that holds the demo."""
+"""The commands and programs in the docs are run, page by page, in a folder that holds the demo.
 
+Each line of an `output` block has to be printed by the commands above it.
+"""
+
+import os
 import re
 import shlex
 import shutil
@@ -13,7 +17,7 @@ from tagnet_spark.workflows.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(sh|python|output)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture(scope="session")
@@ -34,22 +38,33 @@ def test_a_page_runs(page, tagnet, spark, demo_cache, tmp_path, monkeypatch, req
     shutil.copytree(demo_cache, work / "demo")
     shutil.copytree(ROOT / "conf", work / "conf")
     monkeypatch.chdir(work)
-    names = {}
+    if any("$DATABASE" in code for _, code in blocks):
+        monkeypatch.setenv("DATABASE", f"{request.getfixturevalue('postgres')}/postgres")
+    names, printed = {}, ""
     for language, code in blocks:
         if language == "python":
             exec(code, names)
+        elif language == "sh":
+            printed = "".join(run_commands(code, tagnet))
         else:
-            run_commands(code, tagnet)
+            assert [line for line in lines_of(code) if line not in lines_of(printed)] == []
 
 
 def run_commands(code, tagnet):
     """`tagnet` runs in this process, on the shared Spark; other commands go to a shell."""
     for line in code.replace("\\\n", " ").splitlines():
         if line.startswith("tagnet "):
-            outcome = tagnet(*shlex.split(line, comments=True)[1:])
+            outcome = tagnet(*shlex.split(os.path.expandvars(line), comments=True)[1:])
             assert outcome.status == 0, f"{line}\n{outcome.err}"
+            yield outcome.out
         else:
-            subprocess.run(line, shell=True, check=True)
+            yield subprocess.check_output(line, shell=True, text=True)
+
+
+def lines_of(output):
+    """Without the ranks and scores of lists, which another processor may change a little."""
+    lines = (re.sub(r"^ *\d+\. +[\d.]+ ", "", line) for line in output.splitlines())
+    return [" ".join(line.split()) for line in lines if line.strip()]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

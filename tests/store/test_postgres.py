@@ -1,15 +1,10 @@
 """Loading into a real PostgreSQL server, which these tests start on loopback."""
 
-import os
 import secrets
-import shutil
 import signal
-import socket
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import psycopg
 import pytest
@@ -34,38 +29,13 @@ main(sys.argv[1:])
 """
 
 
-@pytest.fixture(scope="module")
-def server():
-    if not (found := sorted(Path("/usr/lib/postgresql").glob("*/bin"))):
-        pytest.skip("needs Debian's postgresql package")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory() as folder:
-        owner = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
-        if owner:
-            shutil.chown(folder, owner)
-
-        def call(program, *arguments):
-            command = [found[-1] / program, "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=owner, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-        Path(folder, "password").write_text(PASSWORD)
-        call("initdb", "-N", "-E", "UTF8", "-U", "site", "-A", "password", "--pwfile", "password")
-        options = f"-h 127.0.0.1 -p {port} -k '' -F"
-        call("pg_ctl", "start", "-l", "log", "-o", options)
-        try:
-            yield f"postgresql://site:{PASSWORD}@127.0.0.1:{port}"
-        finally:
-            call("pg_ctl", "stop", "-m", "immediate")
-
-
 @pytest.fixture
-def url(server):
+def url(postgres):
     """Each test has a schema of its own, chosen as a user would choose one."""
     schema = f"site_{secrets.token_hex(4)}"
-    with psycopg.connect(f"{server}/postgres") as database:
+    with psycopg.connect(f"{postgres}/postgres") as database:
         database.execute(f"create schema {schema}")
-    return f"{server}/postgres?options=-csearch_path%3D{schema}"
+    return f"{postgres}/postgres?options=-csearch_path%3D{schema}"
 
 
 @pytest.fixture

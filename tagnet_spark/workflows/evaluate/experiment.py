@@ -16,7 +16,7 @@ from tagnet_spark.ingest.layout import InputSpec
 from tagnet_spark.ingest.lists import lists
 from tagnet_spark.ingest.read import Source
 from tagnet_spark.ingest.settings import InputSettings
-from tagnet_spark.methods.registry import load_method
+from tagnet_spark.methods.registry import METHODS, load_method
 from tagnet_spark.report.page import write_evaluation_report
 from tagnet_spark.store.evaluations import Evaluation
 from tagnet_spark.store.manifest import Input
@@ -76,7 +76,7 @@ class Experiment:
             test, outside = self._read_own(cluster, evaluation)
 
         # A corpus is worth evaluating on as long as one of the methods can use it.
-        cleaned = sources.clean(min(expand(settings).values(), key=_reads_pruned), progress)
+        cleaned = sources.clean(min(expand(settings).values(), key=_demands), progress)
         self._warnings.extend(sources.notes(cleaned))
         counts = {stage: survey.counts for stage, survey in cleaned.surveys.items()}
         tags = counts["automatic_tags_removed"].tags
@@ -148,6 +148,10 @@ class Experiment:
         settings = self.settings
         plain = InputSettings(encoding=settings.encoding, date_order=settings.date_order)
         return kinds.posts(settings if settings.test_like_posts else plain)
+
+
+def _demands(variant: Settings) -> tuple[bool, bool]:
+    return _reads_pruned(variant), not METHODS[variant.method].per_user
 
 
 def _reads_pruned(variant: Settings) -> bool:

@@ -34,6 +34,8 @@ def settings_of(given: Mapping[str, Any], file: Path | None = None) -> Settings:
     """An evaluation's settings, in which `method` is one more of `methods`."""
     if "top" in given:
         raise InputError("--top: an evaluation judges whole lists, and their start at --cutoff")
+    if given.keys() & {"with", "with_"}:
+        raise InputError("--with: an evaluation judges lists, and makes no further tables")
     settings = load_settings(Settings, file, given)
     if "method" not in given:
         return settings
