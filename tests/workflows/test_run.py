@@ -68,9 +68,9 @@ def test_a_real_corpus_equals_the_oracle(tagnet, tmp_path, shared_data, method):
     assert_run_equals_oracle(tmp_path, text, linked, method, 12, 20)
 
 
-@pytest.mark.parametrize(("links", "block_rows"), [(400, 10**6), (12, 20)])
+@pytest.mark.parametrize(("links", "block_rows"), [(400, 10**6), (30, 40)])
 def test_a_chain_is_pruned_to_its_end(tagnet, tmp_path, links, block_rows):
-    chain = [(f"u{link}", f"d{link + step}", "x") for link in range(links) for step in (0, 1)]
+    chain = [(f"u{link}", 10 + link + step, "x") for link in range(links) for step in (0, 1)]
     posts = write_posts(tmp_path / "current", chain + SHARED_PAIR)
 
     outcome = tagnet(
