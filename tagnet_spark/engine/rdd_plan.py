@@ -82,10 +82,11 @@ class RddPlan:
         return RddPlan(self.cluster, mine._source.zip(theirs._source), compute, is_single=True)
 
     def union(self, others: Sequence[RddPlan]) -> RddPlan:
-        plans = [self, *others]
+        # Spark would merge the partitions of shuffles that are alike, and not append them.
+        plans = [plan._single() if plan._source.partitioner else plan for plan in (self, *others)]
         sources = self.cluster.spark.sparkContext.union([plan._source for plan in plans])
         compute = by_shard([plan.compute for plan in plans], [plan.shards for plan in plans])
-        part = self.part if all(plan.part == self.part for plan in others) else None
+        part = self.part if all(plan.part == self.part for plan in plans) else None
         return RddPlan(self.cluster, sources, compute, all(plan.is_single for plan in plans), part)
 
     def cross(self, others: RddPlan, visit: Visit) -> RddPlan:

@@ -39,6 +39,14 @@ def test_an_exchange_keeps_the_order_of_sources_and_reaches_empty_shards(cluster
     )
 
 
+def test_a_union_of_like_exchanges_keeps_their_shards_apart(cluster):
+    parts = [
+        Blocks.of(cluster, word).map(lambda c: (int(c > "b"), c)).exchange(2)
+        for word in ("ac", "bd")
+    ]
+    assert Blocks.union(parts).collect() == [["a"], ["c"], ["b"], ["d"]]
+
+
 def test_persisted_blocks_are_computed_once_whatever_is_made_of_them(cluster, tmp_path):
     def compute(n):
         with (tmp_path / "calls").open("a") as calls:

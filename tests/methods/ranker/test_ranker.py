@@ -6,7 +6,9 @@ from tests.corpora import published, published_lists, random_posts, write_posts
 def run(tagnet, folder, posts, *flags):
     folder.mkdir()
     dump = write_posts(folder / "current", posts)
-    outcome = tagnet("run", "--posts", dump, "--out", folder / "out", *flags)
+    outcome = tagnet(
+        "run", "--posts", dump, "--columns", "doc,user,time,tag", "--out", folder / "out", *flags
+    )
     assert outcome.status == 0, outcome.err
     return folder / "out"
 
