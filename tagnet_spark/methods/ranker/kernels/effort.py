@@ -63,7 +63,7 @@ def effort_for(corpus: CompactCorpus, setting: float = 1) -> Effort:
     effort = at_level(setting * min(1, max(LOWEST_LEVEL, sqrt(FULL_EFFORT_LISTS / work))))
 
     # A user gives a split one example at most, so few users need many splits.
-    targets = max(1, np.count_nonzero(libraries >= SMALLEST_TARGET))
+    targets = max(1, int(np.count_nonzero(libraries >= SMALLEST_TARGET)))
     halvings = min(ceil(effort.examples / targets), ceil(MOST_HALVINGS * min(1, setting)))
     cuts = ceil(halvings / 4) if corpus.post_time.any() else 0
 

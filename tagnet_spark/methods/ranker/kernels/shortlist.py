@@ -260,4 +260,6 @@ def _describe(
         evidence.add_holders(
             index.holders, search.users, work.library.users, work.calendar, index.present, doc, out
         )
-        evidence.add_profile(index.doc_tags, search.tags, work.library.tags, query.tag, doc, out)
+        evidence.add_profile(
+            index.doc_tags, search.tags, work.library.tags, int(query.tag), doc, out
+        )
