@@ -30,13 +30,15 @@ LOCAL_SETTINGS = {
     "spark.python.unix.domain.socket.enabled": "true",
     "spark.buffer.size": str(1 << 20),
     "spark.shuffle.file.buffer": "256k",
-    # Arrays come and go by the megabyte; huge pages spare most of the page faults.
-    "spark.executorEnv.GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    # Arrays come and go by the megabyte. Huge pages, and reusing freed memory, spare page faults.
+    "spark.executorEnv.GLIBC_TUNABLES": (
+        "glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=268435456"
+    ),
     "spark.executorEnv.ARROW_DEFAULT_MEMORY_POOL": "system",
     # The JVM only schedules and copies, so its optimising compiler would cost more than it gains.
     "spark.driver.extraJavaOptions": (
         "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
-        "-XX:+UseTransparentHugePages -XX:MetaspaceSize=256m"
+        "-XX:+UseTransparentHugePages -XX:MetaspaceSize=256m -Xms1g"
     ),
 }
 

@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-import pyarrow as pa
-
 Element = TypeVar("Element")
 
 _modules_seen = 0
@@ -20,8 +18,6 @@ def running_task(elements: Iterable[Element]) -> Iterator[Iterator[Element]]:
     yield stream
     for _ in stream:  # Spark discards a worker that leaves input unread
         pass
-    # Or each worker would hold on to the memory of its largest task.
-    pa.default_memory_pool().release_unused()
 
 
 def _freeze_imports() -> None:

@@ -71,7 +71,9 @@ def test_seven_nights(tagnet, nights, tmp_path):
     for day, night in enumerate(nights, 1):
         if day == wave_night:
             night = waves.with_wave(rng, night, "accounts of 10 to 60 posts", 1500, linked=True)
-        posts = night[["user", "doc", "tag"]].astype(str).to_numpy().tolist()
+        posts = [
+            (f"u{user}", doc, tag) for user, doc, tag in night[["user", "doc", "tag"]].to_numpy()
+        ]
         corpora.write_posts(dumps / f"2013-03-0{day}", posts)
         corpora.write_linkouts(
             dumps / f"linkouts-2013-03-0{day}", set(night["doc"][night["linked"]])
