@@ -19,8 +19,9 @@ from tagnet_spark.corpus.names import Names
 from tagnet_spark.corpus.vocabulary import Ranges
 from tagnet_spark.engine.blocks import Blocks
 
-SideTable = Literal["linked", "spammers", "titles", "only", "banned"]
-"""The first column of each is `doc`, or `user` for spammers. Titles have `text` as well."""
+SideTable = Literal["linked", "spammers", "titles", "only", "banned", "shown"]
+"""The first column of each is `doc`, or `user` for spammers. Titles have `text` as well.
+If `shown` is given, the titles of other documents are dropped."""
 
 
 class Coded(NamedTuple):
@@ -118,6 +119,8 @@ def _answer(
         for asker in range(len(asked))
     ]
     text = _texts(sides["titles"], names.doc)
+    if "shown" in given:
+        text = pc.if_else(listed("shown", names.doc), text, None)
     posted = np.zeros(len(names.doc), bool)
     posted[np.concatenate(codes[2][: len(asked)])] = True
     titled = np.count_nonzero(posted & np.asarray(text.is_valid()))

@@ -106,8 +106,8 @@ def mark_spam(raw: RawCorpus, automatic_tags: str, block_rows: int) -> MarkedCor
         tables = Blocks.union([tables, raw.excluded.map(_as_excluded_posts)])
     by_user = tables.flat_map(lambda table: _split_by_user(table, ranges[0])).exchange(shards)
     [waiting, asked], counts = by_user.map(partial(_ask, ranges, automatic)).persist_parts(2)
-    posts.tables.unpersist()
     numbering = number(asked, raw.sides, ranges)
+    posts.tables.unpersist()
     bounds = numbering.bounds
     marked = waiting.zip(numbering.replies).map(lambda pair: _mark(*pair, bounds))
     return MarkedCorpus(marked, numbering, np.sum(counts, axis=0), waiting)

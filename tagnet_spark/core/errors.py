@@ -3,7 +3,7 @@
 import re
 
 # A password may hold a slash, but digits followed by one are a port.
-PASSWORD = r':(?!\d+/)[^\s"]*@'
+PASSWORD = r":(?!\d+/)\S*@"
 _IN_AUTHORITY = re.compile(rf"(://[^\s/:]*){PASSWORD}")
 _IN_QUERY = re.compile(r'(?i)([?&;](?:\w*password|pwd|\w*secret\w*|sig|[\w-]*signature)=)[^\s&"]+')
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")

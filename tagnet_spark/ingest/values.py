@@ -39,8 +39,8 @@ _PRIVATE_AND_PUBLIC = {
     "private.yes": (f"{_CLOSED}|{_YES}", f"{_OPEN}|{_NO}|"),
     "private.no": (f"{_CLOSED}|{_NO}", f"{_OPEN}|{_YES}"),
     "private.level": (_CLOSED, _OPEN),
-    "private.maybe.status": ("private", "(?s:.*)"),
-    "private.maybe.access": ("private|friends|followers|only.me", "(?s:.*)"),
+    "private.maybe.status": (_CLOSED, "(?s:.*)"),
+    "private.maybe.access": (_CLOSED, "(?s:.*)"),
 }
 
 

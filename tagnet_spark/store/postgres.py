@@ -25,7 +25,7 @@ _TYPES = {
     "timestamp[us, tz=UTC]": "timestamptz",
 }
 _FIND = """
-    select oid, obj_description(oid, 'pg_class') from pg_class
+    select oid, obj_description(oid, 'pg_class'), relrowsecurity from pg_class
     where relname = %s and relnamespace = to_regnamespace(quote_ident(current_schema()))
 """
 _GRANTS = """
@@ -43,11 +43,17 @@ def load_table(url: str, name: str, rows: Selection, run_id: str) -> None:
     try:
         with psycopg.connect(url, client_encoding="utf8") as database, database.cursor() as cursor:
             cursor.execute("select pg_advisory_xact_lock(hashtext(%s))", [f"tagnet {name}"])
-            earlier, comment = cursor.execute(_FIND, [name]).fetchone() or (None, _COMMENT)
+            found = cursor.execute(_FIND, [name]).fetchone()
+            earlier, comment, has_row_security = found or (None, _COMMENT, False)
             if not (comment or "").startswith(_COMMENT):
                 raise InputError(
                     f"{url}: tagnet did not make the table {name!r}, and will not replace it; "
                     "drop it, or choose another --table"
+                )
+            if has_row_security:
+                raise InputError(
+                    f"{url}: {name!r} has row-level security, which a new table would lack; "
+                    "load another --table, and copy its rows into this one"
                 )
             staged = Identifier(f"tagnet_{uuid.uuid4().hex}")
             _fill(cursor, staged, rows)
@@ -87,8 +93,16 @@ def _fill(cursor: psycopg.Cursor, table: Identifier, rows: Selection) -> None:
     cursor.execute(SQL("analyze {}").format(table))
 
 
+def _grantee(role: str | None) -> Identifier | SQL:
+    return Identifier(role) if role else SQL("public")
+
+
 def _copy_grants(cursor: psycopg.Cursor, earlier: int, table: Identifier) -> None:
+    """The schema's default grants go first, since they may have been revoked from the old table."""
+    [(new, owner)] = cursor.execute("select %s::regclass::oid, current_user", [table.as_string()])
+    for role in {role for _, role, _ in cursor.execute(_GRANTS, [new]).fetchall()} - {owner}:
+        cursor.execute(SQL("revoke all on {} from {}").format(table, _grantee(role)))
     for privilege, role, grantable in cursor.execute(_GRANTS, [earlier]).fetchall():
-        grantee = Identifier(role) if role else SQL("public")
+        grantee = _grantee(role)
         option = SQL(" with grant option" if grantable else "")
         cursor.execute(SQL("grant {} on {} to {}{}").format(SQL(privilege), table, grantee, option))

@@ -98,6 +98,27 @@ class Job:
                     f"{found}, but run {last.id} read {before.rows:,} from {before.path}; "
                     "if that is right, pass --allow-shrink"
                 )
+        posts = self.manifest.inputs["posts"]
+        if (
+            column := last.inputs["posts"].columns.get("private")
+        ) and "private" not in posts.columns:
+            raise InputError(
+                f"{posts.path}: nothing marks private posts, but run {last.id} read them from "
+                f"{column}; name the column with --columns private=NAME, or pass --allow-shrink"
+            )
+
+    def refuse_empty(self) -> None:
+        """An empty night would replace every list that a site shows."""
+        last = previous_manifest(self.runs)
+        if (
+            last
+            and last.output.lists
+            and not (self.manifest.output.lists or self.settings.allow_shrink)
+        ):
+            raise InputError(
+                f"no list has a suggestion, but run {last.id} had {last.output.lists:,} lists. "
+                "Check --only and --exclude; if that is right, pass --allow-shrink"
+            )
 
     def clean(self, sources: Sources) -> Corpora:
         cleaned = sources.clean(self.settings, self.progress)
@@ -116,7 +137,7 @@ class Job:
             lists=totals["lists"], suggestions=totals["rows"], new_suggestions=new
         )
         if not totals["lists"]:
-            self.warn("No list has a suggestion: the neighbours hold nothing new to anyone.")
+            self.warn("No list has a suggestion: nothing that may be suggested is new to anyone.")
         if made.save_model:
             self.run.model.delete()
             made.save_model(self.run.model)

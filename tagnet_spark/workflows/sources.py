@@ -39,6 +39,13 @@ class Sources(NamedTuple):
     def given(self) -> dict[str, Source]:
         return {name: part for name, part in self._asdict().items() if isinstance(part, Source)}
 
+    @property
+    def hides_unsaved(self) -> bool:
+        """Whether a document that only has a title might be someone's private post."""
+        if self.titles is None or self.only:
+            return False
+        return "private" in self.posts.columns and "private" not in self.titles.columns
+
     def raw_corpus(self) -> RawCorpus:
         sides: dict[SideTable, Blocks[pa.Table]] = {}
         excluded = None
@@ -51,6 +58,8 @@ class Sources(NamedTuple):
             sides["spammers"] = self.audit.spammers.map(lambda users: pa.table({"user": users}))
         if self.titles:
             sides["titles"] = self.titles.tables.map(_texts)
+        if self.hides_unsaved:
+            sides["shown"] = self.posts.tables.map(_public_docs)
         if self.only:
             sides["only"] = self.only.tables.map(_docs)
         if self.exclude:
@@ -87,6 +96,11 @@ class Sources(NamedTuple):
             yield from source.notes
         if self.linkouts is None:
             yield "Spam removal was skipped, because no linkouts were given."
+        if self.hides_unsaved:
+            yield (
+                "Documents without a public post are not suggested, since they may be private. "
+                "To allow some, name them with --only, or give the titles a `private` column."
+            )
         if self.titles and not cleaned.titled_docs:
             yield f"{self.inputs.address('titles')}: the titles match no document of the posts."
         if cleaned.private_rows:
@@ -160,6 +174,11 @@ def _findings(cluster: Cluster, audit: str) -> Findings:
 
 def _docs(table: pa.Table) -> pa.Table:
     return table.select(["doc"])
+
+
+def _public_docs(posts: pa.Table) -> pa.Table:
+    docs = posts["doc"].filter(pc.invert(posts["private"])).cast(pa.string())
+    return pa.table({"doc": pc.unique(docs)})
 
 
 def _texts(titles: pa.Table) -> pa.Table:

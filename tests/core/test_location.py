@@ -87,3 +87,7 @@ def test_passwords_are_hidden(password):
 )
 def test_other_addresses_are_left_alone(text):
     assert redact(text) == text
+
+
+def test_a_password_with_a_quote_is_hidden():
+    assert redact('postgresql://site:a"b@localhost/db') == "postgresql://site:***@localhost/db"

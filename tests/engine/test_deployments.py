@@ -41,7 +41,8 @@ DEPLOYMENTS = {
         "spark.executor.extraJavaOptions": QUICK_JVM,
     },
 }
-METHODS = ("ranker", "walk")
+METHODS = ["ranker"]
+"""It uses every movement of blocks. `scripts/bench cluster` compares all the methods."""
 
 
 @pytest.fixture(scope="module")

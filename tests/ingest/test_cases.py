@@ -258,6 +258,8 @@ def test_the_reading_is_reported(save):
         ("Visibility", "friends", "Public"),
         ("status", "private", "public"),
         ("access", "private", "open"),
+        ("access", "restricted", "open"),
+        ("status", "hidden", "unread"),
         ("is_shared_publicly", "no", "yes"),
     ],
 )

@@ -112,6 +112,23 @@ def test_readers_keep_their_rights_and_never_see_an_empty_table(tmp_path, url, d
     assert database.execute(may).fetchone()["read"]
 
 
+def test_a_new_table_is_no_more_open_than_the_old(tmp_path, url, database, capsys):
+    publish(tmp_path, ROWS)
+    schema = database.execute("select current_schema()").fetchone()["current_schema"]
+    database.execute("create role visitor")
+    database.execute(
+        f"alter default privileges in schema {schema} grant select on tables to visitor"
+    )
+    export(tmp_path, url)
+    database.execute("revoke all on recommendations from visitor")
+    assert export(tmp_path, url) == 0
+    may = "select has_table_privilege('visitor', 'recommendations', 'select') as read"
+    assert not database.execute(may).fetchone()["read"]
+    database.execute("alter table recommendations enable row level security")
+    assert export(tmp_path, url) == 2
+    assert "row-level security" in capsys.readouterr().err
+
+
 def test_refusals_change_nothing_and_hide_the_password(tmp_path, url, database, capsys):
     publish(tmp_path, ROWS)
     export(tmp_path, url)

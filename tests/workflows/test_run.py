@@ -165,3 +165,13 @@ def test_plain_pairs_get_the_lists_of_whole_libraries(tagnet, tmp_path):
     assert outcome.status == 0, outcome.err
     rows = {(*pair, "") for pair in pairs}
     assert_same_lists(published_lists(tmp_path), oracle.lists(rows, rows, "user", 12, 20))
+
+
+def test_the_title_of_a_private_post_is_suggested_to_nobody(tagnet, tmp_path):
+    posts, titles = tmp_path / "posts.csv", tmp_path / "titles.csv"
+    rows = ["a,1,t,no", "a,2,t,no", "b,1,t,no", "b,3,t,no", "b,diary,t,yes"]
+    posts.write_text("\n".join(["user,doc,tag,private", *rows]))
+    titles.write_text("doc,title\n" + "".join(f"{doc},jazz {doc}\n" for doc in [*"123", "diary"]))
+    outcome = tagnet("run", "--posts", posts, "--titles", titles, "--out", tmp_path)
+    assert "since they may be private" in outcome.out
+    assert {row["doc"] for row in published(tmp_path) if row["user"] == "a"} == {"3"}

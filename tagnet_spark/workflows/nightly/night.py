@@ -119,6 +119,7 @@ def _recommend(job: Job, corpora: Corpora, steadier: steady.Steadier) -> None:
         settings = settings.model_copy(update={"top": steady.depth(settings.top)})
     made = method.recommend(corpora, settings)
     job.save_lists(made._replace(tables=made.tables.map(steadier)), steady.SCHEMA)
+    job.refuse_empty()
 
 
 def _save_progress(job: Job) -> None:

@@ -11,7 +11,7 @@ class NightlySettings(Section):
     max_shrink: float = Field(default=0.2, ge=0, le=1)
     """The share of its rows that a dump or linkout file may lose since the last run."""
     allow_shrink: bool = False
-    """Accept inputs however much they have shrunk."""
+    """Accept a night however much its inputs or lists have shrunk."""
     max_linkout_days: int = Field(default=31, ge=1)
     """How much older than the dump the linkouts in --dumps may be."""
     retrain_days: int = Field(default=30, ge=0)

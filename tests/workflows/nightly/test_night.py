@@ -106,6 +106,20 @@ def test_shrunk_and_cut_off_files_are_refused(nightly, dumps, out):
     assert latest(out) != good
 
 
+def test_a_lost_privacy_column_and_an_empty_night_are_refused(tagnet, tmp_path, out):
+    posts, only = tmp_path / "posts.csv", tmp_path / "only.csv"
+    rows = "".join(f"{user},{doc},t,no\n" for user, doc, _ in POSTS)
+    night = ("nightly", "--posts", posts, "--out", out, "--method", "tag")
+    posts.write_text("user,doc,tag,private\n" + rows, encoding="utf-8")
+    assert tagnet(*night).status == 0
+    good = latest(out)
+    only.write_text("doc\nunknown\n")
+    assert "Check --only" in tagnet(*night, "--only", only).err
+    posts.write_text("user,doc,tag,locked\n" + rows, encoding="utf-8")
+    assert "nothing marks private posts" in tagnet(*night).err
+    assert list((out / "runs").iterdir()) == [good]
+
+
 def test_a_dead_run_resumes_only_on_the_same_inputs(tagnet, nightly, dumps, out, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(Job, "save_lists", die)

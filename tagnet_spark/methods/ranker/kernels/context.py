@@ -64,5 +64,5 @@ def fill_context(
 
 @step
 def _blur(spread: Float32s, centre: np.int64, share: f32) -> None:
-    for at in range(max(0, centre - BLUR), min(len(spread), centre + BLUR + 1)):
+    for at in range(max(0, int(centre) - BLUR), min(len(spread), int(centre) + BLUR + 1)):
         spread[at] += share / f32(1 + abs(at - centre))

@@ -59,7 +59,7 @@ def effort_for(corpus: CompactCorpus, setting: float = 1) -> Effort:
     """`setting` multiplies the level that the corpus's size would give."""
     libraries = np.diff(corpus.timeline)
     lists = corpus.users + np.count_nonzero(corpus.groups.sizes() >= SMALLEST_TARGET)
-    work = max(1, lists + len(corpus.post_doc) / POSTS_PER_LIST)
+    work = max(1.0, int(lists) + len(corpus.post_doc) / POSTS_PER_LIST)
     effort = at_level(setting * min(1, max(LOWEST_LEVEL, sqrt(FULL_EFFORT_LISTS / work))))
 
     # A user gives a split one example at most, so few users need many splits.

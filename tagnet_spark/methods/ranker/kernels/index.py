@@ -179,7 +179,7 @@ def _present(era_ends: Seconds) -> int:
 
 def _fading(era_ends: Seconds, half_life: int) -> Floats:
     """What a post of each era still counts for."""
-    return np.exp2((np.arange(ERAS) - _present(era_ends)).clip(max=0) / half_life)
+    return np.asarray(np.exp2((np.arange(ERAS) - _present(era_ends)).clip(max=0) / half_life))
 
 
 def _holders(corpus: CompactCorpus, docs: slice, limit: int, facts: Float32s) -> Holders:
