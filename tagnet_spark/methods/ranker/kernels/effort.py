@@ -85,7 +85,8 @@ def at_level(level: float) -> Effort:
     """The caps on a list, without the steps that only some corpora can afford."""
     root = sqrt(level)
     return Effort(
-        fan_out=ceil(400 * root),
+        # Following holders is most of a large corpus's time, so this cap falls fastest.
+        fan_out=ceil(min(400 * root, 520 * level)),
         profile_tags=ceil(48 * root),
         seeds=ceil(200 * root),
         votes=ceil(12_000 * level**1.2),

@@ -15,7 +15,6 @@ from tagnet_spark.methods.ranker.kernels.index import (
     TAG_NORM,
     TREND,
     Holders,
-    Index,
     Weighted,
 )
 from tagnet_spark.methods.ranker.kernels.neighbours import fading
@@ -31,7 +30,6 @@ from tagnet_spark.methods.ranker.kernels.workspace import (
     WALK,
     Calendar,
     Search,
-    Workspace,
 )
 
 POST_ERAS = 128
@@ -39,14 +37,12 @@ POST_ERAS = 128
 
 
 @step
-def fetch(index: Index, work: Workspace, docs: Codes) -> None:
-    """Ask for the candidates' entries all at once; waiting for each in turn takes far longer."""
-    holders, profiles = index.holders, index.doc_tags
+def fetch(holders: Holders, profiles: Weighted, facts: Float32s, docs: Codes) -> None:
+    """Ask for the documents' entries all at once; waiting for each in turn takes far longer."""
     for doc in docs:
         prefetch(holders.indptr, doc)
         prefetch(profiles.indptr, doc)
-        prefetch(index.doc_facts[doc], 0)
-        prefetch(work.library.docs.row_of, doc)
+        prefetch(facts[doc], 0)
     for doc in docs:
         prefetch(holders.user, holders.indptr[doc])
         prefetch(holders.era, holders.indptr[doc])

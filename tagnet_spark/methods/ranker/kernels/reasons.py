@@ -15,6 +15,7 @@ from tagnet_spark.core.jit import entry, step
 from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels.candidates import NONE
 from tagnet_spark.methods.ranker.kernels.corpus import CompactCorpus, Float32s
+from tagnet_spark.methods.ranker.kernels.evidence import fetch
 from tagnet_spark.methods.ranker.kernels.index import HOLDERS, Holders, Index, Weighted
 from tagnet_spark.methods.ranker.kernels.queries import Queries
 
@@ -86,6 +87,9 @@ def _explain(
     found: Reasons,
 ) -> None:
     for number in range(len(owners)):
+        fetch(
+            holders, profiles, facts, lists.items[lists.indptr[number] : lists.indptr[number + 1]]
+        )
         start, end = asked.indptr[number], asked.indptr[number + 1]
         stride, entries = max(0, end - start - 1) // MOST_SEEDS + 1, 0
         for seed in range((end - start + stride - 1) // stride):

@@ -17,7 +17,7 @@ from tagnet_spark.methods.ranker.kernels import (
     factors,
     neighbours,
 )
-from tagnet_spark.methods.ranker.kernels.accumulator import BARRED, clear, enter
+from tagnet_spark.methods.ranker.kernels.accumulator import BARRED, clear, enter, prefetch_rows
 from tagnet_spark.methods.ranker.kernels.candidates import NONE, stride
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s, Seconds
 from tagnet_spark.methods.ranker.kernels.effort import Effort
@@ -248,7 +248,8 @@ def _list_leaders(facts: Float32s, search: Search, leaders: Codes) -> None:
 def _describe(
     index: Index, work: Workspace, search: Search, query: Query, docs: Codes, signals: Float32s
 ) -> None:
-    evidence.fetch(index, work, docs[: len(signals)])
+    prefetch_rows(work.library.docs, docs[: len(signals)])
+    evidence.fetch(index.holders, index.doc_tags, index.doc_facts, docs[: len(signals)])
     for place in range(len(signals)):
         doc, out = docs[place], signals[place]
         if doc == NONE:
