@@ -72,7 +72,8 @@ def test_seven_nights(tagnet, nights, tmp_path):
         if day == wave_night:
             night = waves.with_wave(rng, night, "accounts of 10 to 60 posts", 1500, linked=True)
         posts = [
-            (f"u{user}", doc, tag) for user, doc, tag in night[["user", "doc", "tag"]].to_numpy()
+            (f"u{user}", str(doc), str(tag))
+            for user, doc, tag in night[["user", "doc", "tag"]].to_numpy()
         ]
         corpora.write_posts(dumps / f"2013-03-0{day}", posts)
         corpora.write_linkouts(

@@ -100,3 +100,19 @@ def test_the_evaluation_still_opens(site):
     targets = pq.read_table(folder / "targets")
     assert (result.method, result.count) == ("tag", len(targets))
     assert result.metrics["recall"].mean == pytest.approx(np.mean(targets["recall"]))
+
+
+def test_format_2_answers_as_it_published_and_is_followed(tmp_path, tagnet):
+    out = unpack("2", tmp_path) / "out"
+    suggester, lists = Suggester(out), published_lists(out)
+    assert len(lists) > 100
+    for (user, tag), entries in lists.items():
+        found = suggester.suggest(user=user, tag=tag, top=5).suggestions
+        scores = [score for _, score in entries]
+        assert [row["score"] for row in found] == pytest.approx(scores, rel=1e-3)
+    assert suggester.suggest_tags(entries[0][0], user).suggestions
+    for table in ("popular", "related", "people"):
+        assert tagnet("export", out, "--from", table, "--to", tmp_path / "rows.csv").status == 0
+    night = tagnet("nightly", "--dumps", tmp_path / "dumps", "--out", out, "--method", "tag")
+    assert (night.status, "damaged" in night.out) == (0, False)
+    assert {row["new"] for row in published(out)} == {True, False}
