@@ -82,7 +82,10 @@ def on_cluster(cluster: Cluster, method: str, archive: Path | None, conf: list[s
     cluster.start("nightly", shlex.join(["--method", method, *SMALL_BLOCKS]), archive, conf)
     if cluster.services["nightly"].wait():
         sys.exit(f"{cluster.log('nightly')}\n{method} failed on the cluster")
-    if not all("Asked to launch executor" in cluster.log(worker) for worker in WORKERS):
+    # Under dynamic allocation, one executor may be all that a small job asks for.
+    if not conf and not all(
+        "Asked to launch executor" in cluster.log(worker) for worker in WORKERS
+    ):
         sys.exit("A worker took no part")
     shutil.move(cluster.folder / "data" / "out", cluster.folder / "data" / "cluster" / method)
 

@@ -172,7 +172,10 @@ def main() -> None:
     flags = parser.parse_args()
     folder = flags.data
     ensure_java()
-    with SparkSession.builder.config("spark.sql.shuffle.partitions", 2).getOrCreate():
+    loopback = {"spark.driver.host": "127.0.0.1", "spark.ui.enabled": "false"}
+    with SparkSession.builder.config(
+        map={"spark.sql.shuffle.partitions": 2, **loopback}
+    ).getOrCreate():
         if "given" in flags.parts:
             compare("Given splits", {name: data.given(folder, name) for name in CORPORA})
         if "temporal" in flags.parts:
