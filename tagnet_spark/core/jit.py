@@ -49,7 +49,7 @@ def entry(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """Compile a part of an `entry`. Python cannot call it, which saves seconds of compiling."""
-    options: dict[str, Any] = _NO_ALLOCATION | {"no_cpython_wrapper": True}
+    options: dict[str, Any] = _NO_ALLOCATION | {"no_cpython_wrapper": True, "forceinline": True}
     return cast(Function, njit(**options)(function))
 
 

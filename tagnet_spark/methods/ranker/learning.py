@@ -9,9 +9,10 @@ from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.methods.method import Training
 from tagnet_spark.methods.ranker.kernels.corpus import WHOLE, Band, CompactCorpus, without
 from tagnet_spark.methods.ranker.kernels.effort import Effort, effort_for
+from tagnet_spark.methods.ranker.kernels.fitting import Examples
 from tagnet_spark.methods.ranker.kernels.flat import Arrays, unflatten
 from tagnet_spark.methods.ranker.kernels.index import Index, postings, summarise
-from tagnet_spark.methods.ranker.kernels.network import Examples, Network
+from tagnet_spark.methods.ranker.kernels.network import Network
 from tagnet_spark.methods.ranker.kernels.splits import Split, plan_split, split_count
 from tagnet_spark.methods.ranker.kernels.training import (
     examples_of,

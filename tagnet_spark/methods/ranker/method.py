@@ -56,7 +56,7 @@ class RankerMethod:
         effort, rows = measure(corpus, settings)
         text = index_text(corpus, texts, settings, self.earlier_model)
         signals = signal_count(effort) + text.signals
-        earlier = tuple(each for each in self.earlier if len(each.floors) == signals)
+        earlier = tuple(each for each in self.earlier if each.signals == signals)
         if earlier and not self.retrain:
             index = indexed(corpus, effort)
             networks, training = earlier, Training(retrained=False, held_back=None)

@@ -1,10 +1,12 @@
-"""Format 1 scored other signals. Its models hold their corpus, so they are learnt again from it."""
+"""Earlier formats scored other signals. Their models hold their corpus, and learn it again."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from tagnet_spark.core.arrays import Mask
 from tagnet_spark.core.location import Location
 from tagnet_spark.corpus.rows import NO_TIME, UNTAGGED, Rows
 from tagnet_spark.methods.ranker.kernels.corpus import (
@@ -14,23 +16,45 @@ from tagnet_spark.methods.ranker.kernels.corpus import (
     owners,
 )
 from tagnet_spark.methods.ranker.kernels.effort import effort_for
+from tagnet_spark.methods.ranker.kernels.flat import unflatten
 from tagnet_spark.methods.ranker.kernels.ids import Ids, Vocabulary
 from tagnet_spark.methods.ranker.kernels.index import build_index
-from tagnet_spark.methods.ranker.kernels.queries import NOTHING_PERSONAL
+from tagnet_spark.methods.ranker.kernels.queries import NOTHING_PERSONAL, Personal
 from tagnet_spark.methods.ranker.kernels.ranking import Ranker
 from tagnet_spark.methods.ranker.kernels.training import train
-from tagnet_spark.methods.ranker.model import RankerModel
-from tagnet_spark.methods.ranker.storage import load_array
+from tagnet_spark.methods.ranker.model import CORPUS, IDS, INDEX, PERSONAL, TEXT, RankerModel
+from tagnet_spark.methods.ranker.storage import load_array, load_arrays, read_header
 from tagnet_spark.methods.tags.kernels.model import learn_tags
+from tagnet_spark.methods.text.kernels.index import TextIndex, text_sources
 from tagnet_spark.store.checksums import DamageError
 
 
 def migrate(folder: Location) -> RankerModel:
-    ids = Vocabulary(*(_read_ids(folder / f"{column}.arrow") for column in Vocabulary._fields))
-    corpus = _read_corpus(folder, ids)
+    header = read_header(folder)
+    if header["format_version"] == 1:
+        ids = Vocabulary(*(_read_ids(folder / f"{column}.arrow") for column in Vocabulary._fields))
+        return _learn(_read_corpus(folder, ids), None, NOTHING_PERSONAL, ids, ())
+    arrays = load_arrays(folder, header["arrays"])
+    return _learn(
+        unflatten(CompactCorpus, arrays, CORPUS),
+        arrays[f"{INDEX}.allowed"],
+        unflatten(Personal, arrays, PERSONAL),
+        unflatten(Vocabulary, arrays, IDS),
+        unflatten(tuple[TextIndex, ...], arrays, TEXT),
+    )
+
+
+def _learn(
+    corpus: CompactCorpus,
+    allowed: Mask | None,
+    personal: Personal,
+    ids: Vocabulary,
+    text: tuple[TextIndex, ...],
+) -> RankerModel:
     effort = effort_for(corpus)
-    ranker = Ranker(build_index(corpus, effort), train(corpus, effort))
-    return RankerModel(ranker, NOTHING_PERSONAL, ids, (), learn_tags(ranker.indexed, ()))
+    networks = train(corpus, effort, partial(text_sources, text), allowed)
+    index = build_index(corpus, effort, allowed)
+    return RankerModel(Ranker(index, networks), personal, ids, text, learn_tags(index, text))
 
 
 def _read_ids(file: Location) -> Ids:

@@ -8,7 +8,7 @@ from tagnet_spark.core.errors import InputError
 from tagnet_spark.core.location import Location
 from tagnet_spark.methods.ranker.migration import migrate
 from tagnet_spark.methods.ranker.model import RankerModel
-from tagnet_spark.methods.ranker.storage import load_model, read_header, save_model
+from tagnet_spark.methods.ranker.storage import FORMAT_VERSION, load_model, read_header, save_model
 from tagnet_spark.store.checksums import (
     DamageError,
     load_checksums,
@@ -32,11 +32,12 @@ class OpenModel:
     def __init__(self, folder: Location) -> None:
         self._folder, self._stamps = folder, dict[Path, _Stamp]()
         self._verify()
-        if read_header(folder)["format_version"] == 1:
+        version = read_header(folder)["format_version"]
+        if version != 1 and load_checksums(folder) is None:
+            raise DamageError.of(record_of(folder), "no such file")
+        if version in range(1, FORMAT_VERSION):
             self._folder = folder / MIGRATED
             self.model = self._migrated(folder)
-        elif load_checksums(folder) is None:
-            raise DamageError.of(record_of(folder), "no such file")
         else:
             self.model = load_model(folder)
 

@@ -1,10 +1,11 @@
 """Arrays that tasks make in parts, and that each host puts together once, in a mapped file."""
 
 import fcntl
+import mmap
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from math import prod
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -141,6 +142,8 @@ def _write(file: BinaryIO, layout: Placement, pieces: Iterable[Piece]) -> None:
 def _map(file: str | BinaryIO, layout: Placement) -> Arrays:
     # Nothing writes to it. Copy-on-write spares numba compiling again for read-only arrays.
     memory = np.memmap(file, mode="c")
+    with suppress(AttributeError, OSError):  # Only Linux has huge pages, which speed up look-ups.
+        memory.base.madvise(mmap.MADV_HUGEPAGE)  # type: ignore[union-attr]
     return {
         path: np.ndarray(shape, dtype, memory, first)
         for path, (first, dtype, shape) in layout.arrays.items()

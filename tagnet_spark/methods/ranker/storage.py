@@ -15,7 +15,7 @@ from tagnet_spark.methods.ranker.model import NETWORKS, TAGS, Networks, RankerMo
 from tagnet_spark.store.checksums import Checksum, DamageError, checksum
 
 HEADER = "model.json"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _KIND = {"format_version": FORMAT_VERSION, "signals": [signal.name.lower() for signal in Signal]}
 
 
@@ -47,7 +47,7 @@ def load_model(folder: Location) -> RankerModel:
     header = read_header(folder)
     if not is_current(header):
         raise InputError(f"{folder}: made by another version of tagnet; run it again")
-    return unflatten(RankerModel, _load_arrays(folder, header["arrays"]))
+    return unflatten(RankerModel, load_arrays(folder, header["arrays"]))
 
 
 def load_networks(folder: Location) -> Networks:
@@ -55,7 +55,7 @@ def load_networks(folder: Location) -> Networks:
     if not (folder / HEADER).exists() or not is_current(header := read_header(folder)):
         return ()
     paths = (path for path in header["arrays"] if path.startswith(NETWORKS))
-    return unflatten(Networks, _load_arrays(folder, paths), NETWORKS)
+    return unflatten(Networks, load_arrays(folder, paths), NETWORKS)
 
 
 def read_header(folder: Location) -> dict[str, Any]:
@@ -70,7 +70,7 @@ def is_current(header: dict[str, Any]) -> bool:
     return all(header[key] == value for key, value in _KIND.items())
 
 
-def _load_arrays(folder: Location, paths: Iterable[str]) -> Arrays:
+def load_arrays(folder: Location, paths: Iterable[str]) -> Arrays:
     return {path: load_array(folder / f"{path}.npy") for path in paths}
 
 

@@ -1,4 +1,3 @@
-from collections import Counter
 from dataclasses import replace
 from functools import partial
 from uuid import uuid4
@@ -73,8 +72,15 @@ def test_look_ups_agree_with_a_plain_search_up_to_their_caps(effort):
         assert weights == pytest.approx(heaviest)
         assert weights == pytest.approx(profiles[doc, row(index.doc_tags, doc)])
     for tag in range(corpus.tags):
-        most = Counter({doc: count for doc, count in enumerate(counts[:, tag]) if count})
-        assert row(index.tag_docs, tag) == [doc for doc, _ in most.most_common(effort.votes // 4)]
+        shares = np.zeros(corpus.docs)
+        for docs in (docs for (_, name), docs in groups if name == tag):
+            shares[list(docs)] += len(docs) ** -0.5
+        shares /= np.sqrt(np.bincount(corpus.post_doc) + 2)
+        filed, strengths = row(index.tag_docs, tag), counts[:, tag] + shares
+        strongest = sorted(filter(None, strengths), reverse=True)[: effort.votes // 4]
+        assert strengths[filed] == pytest.approx(strongest)
+        assert row(index.tag_docs, tag, 2) == counts[filed, tag].tolist()
+        assert row(index.tag_docs, tag, 3) == pytest.approx(shares[filed])
 
 
 def test_an_index_survives_flattening():

@@ -50,7 +50,6 @@ def test_private_posts_join_their_owners_groups_and_libraries(seed):
     for at, key in enumerate(pairs(keys)):
         indexed = sorted(doc for doc in held[key] if doc < corpus.docs)
         assert queries.docs.take(np.array([at])).items.tolist() == indexed
-    assert queries.libraries.public.sum() == len(corpus.post_doc)
     for times in np.split(queries.libraries.time, queries.libraries.docs.indptr[1:-1]):
         assert times.tolist() == sorted(times)
 

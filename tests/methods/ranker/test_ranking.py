@@ -4,7 +4,6 @@ import pytest
 from tagnet_spark.corpus.rows import NO_TIME, UNTAGGED
 from tagnet_spark.methods.ranker.kernels.candidates import NONE
 from tagnet_spark.methods.ranker.kernels.index import build_index
-from tagnet_spark.methods.ranker.kernels.network import Layer, Network
 from tagnet_spark.methods.ranker.kernels.queries import NOBODY, queries_for
 from tagnet_spark.methods.ranker.kernels.ranking import Ranker, rank
 from tagnet_spark.methods.ranker.kernels.shortlist import shortlist, signal_count
@@ -20,18 +19,10 @@ from tests.methods.ranker.worlds import (
     each_list,
     holdings,
     pairs,
+    random_network,
     random_rows,
     rows_of,
 )
-
-
-def random_network(signals):
-    rng = np.random.default_rng(0)
-    layers = (
-        Layer(rng.standard_normal(shape, np.float32) / 20, np.zeros(shape[1], np.float32))
-        for shape in ((signals, 64), (64, 32), (32, 1))
-    )
-    return Network(np.full(signals, 0.01, dtype=np.float32), tuple(layers))
 
 
 def lists(ranker, queries, top):
@@ -74,7 +65,7 @@ def test_a_list_does_not_depend_on_the_queries_around_it(world):
 def test_documents_from_outside_the_library_are_barred_too(world):
     ranker, corpus, keys = world
     queries, held = queries_for(corpus, keys), holdings(corpus)
-    lent = queries._replace(owner=np.zeros_like(queries.owner))
+    lent = queries._replace(owner=0 * queries.owner, library=0 * queries.library)
     nobodys = queries._replace(owner=lent.owner + NOBODY, anonymous=~queries.anonymous)
     for asked, library in ((lent, held[0, UNTAGGED]), (nobodys, set())):
         for key, (docs, *_) in zip(pairs(keys), lists(ranker, asked, 1000), strict=True):
@@ -86,11 +77,10 @@ def test_every_signal_agrees_with_its_definition():
     index, keys = build_index(corpus, effort), all_keys(corpus)[::5]
     found = shortlist(index, new_workspace(index), queries_for(corpus, keys))
     plain = Definitions(corpus, index.popular, effort.candidates)
-    unused = np.flatnonzero(found.signals.max(axis=(0, 1)) == 0)
-    assert set(unused) == {Signal.QUERY_ANONYMOUS, Signal.PROPOSED}
+    assert found.signals.max(axis=(0, 1)).all()
     for (owner, tag), docs, rows in zip(pairs(keys), found.docs, found.signals, strict=True):
         for doc, row in zip(docs[:100:9], rows[:100:9], strict=True):
-            expected = plain.signals(owner, tag, doc)
+            expected = plain.signals(owner, tag, doc, docs[:15])
             if tag == UNTAGGED:
                 assert row[Signal.LIBRARY_BLEND] == row[Signal.BLEND]
             actual = dict(zip(Signal, row[:SIGNALS], strict=True))
@@ -110,11 +100,10 @@ def test_a_source_votes_by_rank_and_adds_its_own_signals():
     corpus = corpus_of(random_rows(4))
     index = build_index(corpus, SMALL._replace(candidates=150))
     queries = queries_for(corpus, all_keys(corpus)[:20])
-    queries.anonymous[0] = True
     docs, signals = shortlist(index, new_workspace(index), queries, sources=[Fixed()])
-    assert signals[..., Signal.PROPOSED] == pytest.approx((docs == 7) / 30 + (docs == 3) / 32)
+    votes, tagged = (docs == 7) / 30 + (docs == 3) / 32, queries.tag != UNTAGGED
+    assert signals[tagged, :, Signal.PROPOSED] == pytest.approx(votes[tagged])
     assert np.array_equal(signals[..., -1], docs.clip(min=0))
-    assert np.array_equal(signals[:, 0, Signal.QUERY_ANONYMOUS], queries.anonymous)
 
 
 def test_diffusion_equals_dense_matrix_powers():

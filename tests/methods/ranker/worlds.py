@@ -8,6 +8,7 @@ from tagnet_spark.core.arrays import unpack
 from tagnet_spark.corpus.rows import NO_TIME, UNTAGGED, Rows
 from tagnet_spark.methods.ranker.kernels.corpus import compact
 from tagnet_spark.methods.ranker.kernels.effort import at_level
+from tagnet_spark.methods.ranker.kernels.network import Layer, Network
 from tagnet_spark.methods.ranker.kernels.queries import group_keys, library_keys
 
 SMALL = at_level(1)._replace(
@@ -16,6 +17,14 @@ SMALL = at_level(1)._replace(
 TIGHT = SMALL._replace(fan_out=3, profile_tags=2, seeds=2, votes=32, diffuses=0)
 """Every cap is met."""
 FACTORED = SMALL._replace(diffuses=0, core=60, dimensions=8)
+
+
+def random_network(signals):
+    rng = np.random.default_rng(0)
+    shapes = (signals, 64), (1, 64), (64, 32), (1, 32), (1, 32)
+    *layers, output = (rng.standard_normal(shape, np.float32) / 20 for shape in shapes)
+    floors = np.full((1, signals), 0.01, dtype=np.float32)
+    return Network(floors, Layer(*layers[:2]), Layer(*layers[2:]), output)
 
 
 def rows_of(posts):

@@ -3,103 +3,92 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tagnet_spark.core.arrays import Codes
 from tagnet_spark.core.jit import prefetch, step
-from tagnet_spark.methods.ranker.kernels.corpus import Float32s
+from tagnet_spark.core.lanes import Lanes, Table, load, new_table, store
 
-BARRED = -1
-"""The row of a key that must not be counted: the last, which is never read."""
-
-_BUCKETS = 1024
+_LAST, _FROZEN = range(2)
 
 
 class Accumulator(NamedTuple):
-    """Keys get rows 1, 2, ... as they turn up. Row 0 stays zero and stands for all the others."""
+    """Keys get rows 1, 2, ... as they turn up. Row 0 stays zero and stands for all the others.
 
-    row_of: Codes
+    Rows can be *frozen*. Adding to one makes an open copy, which shadows it until the copy is
+    dropped. So all of an owner's queries build on what was found from their library, and a single
+    look-up gives both.
+    """
+
+    row_of: NDArray[np.uint32]
     keys: Codes
-    sums: Float32s
-    """Stored by column, so that passes over all the rows use vector instructions."""
-    last: Codes
-    """One number: the last row in use."""
+    shadowed: NDArray[np.uint32]
+    """The row that each row's key had before."""
+    sums: Table
+    ends: NDArray[np.int64]
+    """The last row, and the last frozen one."""
 
 
-def new_accumulator(keys: int, columns: int) -> Accumulator:
+def new_accumulator(keys: int) -> Accumulator:
     """The system only provides the pages that come into use."""
-    row_of, listed, last = (np.zeros(size, dtype=np.int32) for size in (keys, keys + 2, 1))
-    return Accumulator(
-        row_of, listed, np.zeros((keys + 2, columns), dtype=np.float32, order="F"), last
-    )
+    rows = 2 * keys + 2
+    row_of, shadowed = np.zeros(keys, np.uint32), np.zeros(rows, np.uint32)
+    ends = np.zeros(2, np.int64)
+    return Accumulator(row_of, np.zeros(rows, np.int32), shadowed, new_table(rows), ends)
 
 
 @step
-def enter(accumulator: Accumulator, key: int) -> int:
-    """The key's row, which is new if need be."""
-    row: int = accumulator.row_of[key]
-    if row == 0:
-        row = accumulator.last[0] + 1
-        accumulator.last[0], accumulator.row_of[key], accumulator.keys[row] = row, row, key
+def add(accumulator: Accumulator, keys: Codes, values: Lanes) -> None:
+    for key in keys:
+        prefetch(accumulator.row_of, key)
+    for key in keys:
+        add_one(accumulator, key, values)
+
+
+@step
+def add_one(accumulator: Accumulator, key: int, values: Lanes) -> int:
+    """Returns the key's row. Whether it is new is a coin toss, so there is no branch to guess."""
+    row_of, keys, shadowed, sums, ends = accumulator
+    before, spare = np.int64(row_of[np.uint32(key)]), ends[_LAST] + 1
+    keys[np.uint64(spare)], shadowed[np.uint64(spare)] = key, before
+    is_new = np.int64(before <= ends[_FROZEN])
+    row: int = before + is_new * (spare - before)
+    store(sums, row, 0, load(sums, before, 0) + values)
+    row_of[np.uint32(key)], ends[_LAST] = row, spare - 1 + is_new
     return row
 
 
 @step
-def prefetch_rows(accumulator: Accumulator, keys: Codes) -> None:
-    """Start to load the keys' rows, so that the waits for memory overlap."""
-    for key in keys:
-        prefetch(accumulator.row_of, key)
+def sums_of(accumulator: Accumulator, key: int) -> Lanes:
+    return load(accumulator.sums, accumulator.row_of[np.uint32(key)], 0)
+
+
+@step
+def open_rows(accumulator: Accumulator) -> range:
+    return range(accumulator.ends[_FROZEN] + 1, accumulator.ends[_LAST] + 1)
+
+
+@step
+def scale(accumulator: Accumulator, factors: Lanes) -> None:
+    for row in open_rows(accumulator):
+        store(accumulator.sums, row, 0, load(accumulator.sums, row, 0) * factors)
+
+
+@step
+def freeze(accumulator: Accumulator) -> None:
+    accumulator.ends[_FROZEN] = accumulator.ends[_LAST]
+
+
+@step
+def drop_open(accumulator: Accumulator) -> None:
+    for row in open_rows(accumulator):
+        key = np.uint32(accumulator.keys[np.uint64(row)])
+        accumulator.row_of[key] = accumulator.shadowed[np.uint64(row)]
+    accumulator.ends[_LAST] = accumulator.ends[_FROZEN]
 
 
 @step
 def clear(accumulator: Accumulator) -> None:
-    for row in range(1, accumulator.last[0] + 1):
-        accumulator.row_of[accumulator.keys[row]] = 0
-    for column in range(accumulator.sums.shape[1]):
-        used = accumulator.sums[: accumulator.last[0] + 1, column]
-        for row in range(len(used)):
-            used[row] = 0
-    accumulator.last[0] = 0
-
-
-class SortBuffer(NamedTuple):
-    """Room to order the rows of a accumulator."""
-
-    scores: Float32s
-    bits: Codes
-    """The same memory as `scores`."""
-    places: Codes
-    rows: Codes
-
-
-def new_sort_buffer(keys: int) -> SortBuffer:
-    scores = np.zeros(keys + 1, dtype=np.float32)
-    places, rows = (np.zeros(size, dtype=np.int32) for size in (_BUCKETS + 1, keys))
-    return SortBuffer(scores, scores.view(np.int32), places, rows)
-
-
-@step
-def order(buffer: SortBuffer, accumulator: Accumulator) -> int:
-    """List the rows that score above zero, best first, and return how many there are.
-
-    This is a counting sort on the floats' leading bits: linear in time, and blind to differences
-    of about 1%, where the earlier row wins.
-    """
-    bits, places, end = buffer.bits, buffer.places, accumulator.last[0] + 1
-    highest = 0
-    for row in range(1, end):
-        highest = max(highest, bits[row])
-    for bucket in range(_BUCKETS + 1):
-        places[bucket] = 0
-    for row in range(1, end):
-        if bits[row] > 0:
-            places[min((highest - bits[row]) >> 17, _BUCKETS - 1) + 1] += 1
-    count = 0
-    for bucket in range(_BUCKETS + 1):
-        count += places[bucket]
-        places[bucket] = count
-    for row in range(1, end):
-        if bits[row] > 0:
-            bucket = min((highest - bits[row]) >> 17, _BUCKETS - 1)
-            buffer.rows[places[bucket]] = row
-            places[bucket] += 1
-    return count
+    for key in accumulator.keys[1 : accumulator.ends[_LAST] + 1]:
+        accumulator.row_of[np.uint32(key)] = 0
+    accumulator.ends[_LAST] = accumulator.ends[_FROZEN] = 0

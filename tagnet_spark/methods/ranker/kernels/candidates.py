@@ -1,6 +1,6 @@
-"""The second step: neighbours vote for their documents, and a fixed blend orders those.
+"""The second step: neighbours vote for their documents.
 
-Voters go strongest first, until they have used up `Query.votes`.
+Voters go strongest first, until they have used up their part of `Query.votes`.
 """
 
 import numpy as np
@@ -8,20 +8,23 @@ from numpy import float32 as f32
 
 from tagnet_spark.core.arrays import Codes
 from tagnet_spark.core.jit import prefetch, step
-from tagnet_spark.methods.ranker.kernels.accumulator import enter, order, prefetch_rows
-from tagnet_spark.methods.ranker.kernels.corpus import UNDATED, Float32s
+from tagnet_spark.core.lanes import lane, splat, with_lane
+from tagnet_spark.methods.ranker.kernels.accumulator import (
+    Accumulator,
+    add,
+    add_one,
+    open_rows,
+    sums_of,
+)
+from tagnet_spark.methods.ranker.kernels.corpus import UNDATED
 from tagnet_spark.methods.ranker.kernels.index import HOLDERS, Index
-from tagnet_spark.methods.ranker.kernels.neighbours import recency
-from tagnet_spark.methods.ranker.kernels.signals import BLEND_WEIGHTS, Signal
+from tagnet_spark.methods.ranker.kernels.ordering import order
+from tagnet_spark.methods.ranker.kernels.signals import Signal
 from tagnet_spark.methods.ranker.kernels.workspace import (
-    COSINE,
-    OWNERS,
-    RECENT,
-    RELATED,
-    SHARED,
-    WALK,
+    GroupLane,
     Query,
-    Search,
+    TagLane,
+    UserLane,
     Workspace,
 )
 
@@ -35,182 +38,139 @@ HALF_VOTE_RANK = 30
 
 
 @step
-def from_groups(index: Index, library: Search, query: Query, search: Search) -> None:
-    corpus, groups, tags, votes = index.corpus, search.groups, search.tags, search.docs.sums
-    indptr, members = corpus.groups
-    for row in range(1, groups.last[0] + 1):
+def from_groups(index: Index, work: Workspace, query: Query) -> None:
+    """The tag's name counts as one more item of its groups."""
+    corpus, groups, (indptr, members) = index.corpus, work.groups, index.corpus.groups
+    name = f32(0)
+    if query.tag >= 0:
+        namesakes = index.namesakes.indptr[query.tag + 1] - index.namesakes.indptr[query.tag]
+        name = f32(1) / np.sqrt(f32(max(1, namesakes)))
+    for row in open_rows(groups):
         group = groups.keys[row]
-        size = f32(indptr[group + 1] - indptr[group])
-        related = tags.sums[tags.row_of[corpus.group_tag[group]], RELATED]
-        useful = (corpus.group_user[group] != query.owner) & (size > groups.sums[row, SHARED])
-        strength = groups.sums[row, WALK] / np.sqrt(size) * (f32(1) + f32(2) * related)
-        search.sorted.scores[row] = strength * f32(useful)
-        prefetch(members, indptr[group])
+        size, tag = f32(indptr[group + 1] - indptr[group]), corpus.group_tag[group]
+        groups.sums[row, GroupLane.WALK] += name * f32(tag == query.tag)
+        strength = f32(0)
+        if corpus.group_user[group] != query.owner and size > groups.sums[row, GroupLane.SHARED]:
+            related = f32(1) + f32(2) * lane(sums_of(work.tags, tag), TagLane.RELATED)
+            strength = groups.sums[row, GroupLane.WALK] / np.sqrt(size) * related
+            prefetch(members, indptr[group])
+        work.sorting.scores[row] = strength
 
     seeds, left = f32(max(1, len(query.seeds))), query.votes
-    for row in search.sorted.rows[: order(search.sorted, groups)]:
-        group, shared = groups.keys[row], groups.sums[row, SHARED]
-        user, tag = corpus.group_user[group], corpus.group_tag[group]
-        size, namesake = f32(indptr[group + 1] - indptr[group]), f32(tag == query.tag)
-        known = max(shared, library.groups.sums[library.groups.row_of[group], SHARED])
-        alike = library.users.sums[library.users.row_of[user], COSINE]
+    for voter in work.sorting.rows[: order(work.sorting, groups, query.votes)]:
+        group, shared = groups.keys[voter], groups.sums[voter, GroupLane.SHARED]
+        start, end, tag = indptr[group], indptr[group + 1], corpus.group_tag[group]
+        size, namesake = f32(end - start), f32(tag == query.tag)
+        known = max(shared, groups.sums[voter, GroupLane.LIBRARY_SHARED])
         cosine = (shared + namesake) / np.sqrt((seeds + f32(1)) * (size + f32(1)))
-        root = np.sqrt(size)
-        walk = groups.sums[row, WALK] / (root * np.sqrt(root))
-        recent = groups.sums[row, RECENT] / (root * np.sqrt(root))
-        share = shared * shared / (known + f32(1))
-        odds = share / (size - known + f32(2))
-        related = cosine * tags.sums[tags.row_of[tag], RELATED]
+        spread = f32(1) / np.sqrt(size * np.sqrt(size))
+        odds = shared * shared / ((known + f32(1)) * (size - known + f32(2)))
+        related = lane(sums_of(work.tags, tag), TagLane.RELATED)
+        alike = lane(sums_of(work.users, corpus.group_user[group]), UserLane.LIBRARY_COSINE)
 
-        start, end = indptr[group], indptr[group + 1]
+        vote = with_lane(splat(0), Signal.GROUP_WALK, groups.sums[voter, GroupLane.WALK] * spread)
+        recent = groups.sums[voter, GroupLane.RECENT_WALK] * spread
+        vote = with_lane(vote, Signal.GROUP_RECENT_WALK, recent)
+        vote = with_lane(vote, Signal.GROUP_ODDS, odds)
+        vote = with_lane(vote, Signal.GROUP_WITH_RELATED_TAG, cosine * related)
+        vote = with_lane(vote, Signal.GROUP_CUBED_COSINES, cosine * cosine * cosine)
+        vote = with_lane(vote, Signal.TAG_FROM_SIMILAR_USER, namesake * alike)
         docs = members[start : end : stride(end - start, query.votes // FEWEST_VOTERS)]
-        prefetch_rows(search.docs, docs)
-        for member in docs:
-            doc = enter(search.docs, member)
-            votes[doc, Signal.GROUP_WALK] += walk
-            votes[doc, Signal.GROUP_RECENT_WALK] += recent
-            votes[doc, Signal.GROUP_SHARE] += share / seeds
-            votes[doc, Signal.GROUP_CUBED_COSINES] += cosine * cosine * cosine
-            votes[doc, Signal.GROUP_ODDS] += odds
-            votes[doc, Signal.GROUP_OF_SIMILAR_USER] += cosine * cosine * alike
-            votes[doc, Signal.GROUP_WITH_RELATED_TAG] += related
-            votes[doc, Signal.GROUP_BEST_COSINE] = max(votes[doc, Signal.GROUP_BEST_COSINE], cosine)
-            votes[doc, Signal.TAG_IN_SMALL_GROUPS] += namesake / root
-            votes[doc, Signal.TAG_FROM_SIMILAR_USER] += namesake * alike
+        add(work.docs, docs, vote)
         left -= len(docs)
         if left <= 0:
             break
 
 
 @step
-def from_sessions(index: Index, work: Workspace, query: Query, search: Search) -> None:
+def from_sessions(index: Index, work: Workspace, query: Query) -> None:
     """What each holder of a seed saved just before it and just after."""
-    corpus, holders, votes = index.corpus, index.holders, search.docs.sums
-    posts = 1
+    corpus, holders, posts = index.corpus, index.holders, 1
     for seed in query.seeds:
         posts += holders.indptr[seed + 1] - holders.indptr[seed]
     reach = max(1, min(WIDEST_SESSION, query.votes // (2 * posts)))
     for seed in query.seeds:
         rarity = f32(1) / np.sqrt(index.doc_facts[seed, HOLDERS])
         start, end = holders.indptr[seed], holders.indptr[seed + 1]
-        recent = recency(work, query, seed)
         # Short of votes, only rare seeds are worth following: a common one is in any session.
         if (end - start) * len(query.seeds) > 2 * query.votes:
             continue
-        for post in holders.post[start:end]:
-            prefetch(corpus.post_doc, post)
-            prefetch(corpus.post_time, post)
+        for at in range(start, end):
+            prefetch(corpus.post_doc, holders.post[at])
+            prefetch(corpus.post_time, holders.post[at])
         for at in range(start, end):
             user, post = holders.user[at], holders.post[at]
             if user == query.owner or corpus.post_time[post] == UNDATED:
                 continue
-            time = np.int64(corpus.post_time[post])
-            cosine = search.users.sums[search.users.row_of[user], COSINE]
             first = max(corpus.timeline[user], post - reach)
             stop = min(corpus.timeline[user + 1], post + reach + 1)
-            prefetch_rows(search.docs, corpus.post_doc[first:stop])
-            for other in range(first, stop):
-                doc = enter(search.docs, corpus.post_doc[other])
-                hours = f32(abs(np.int64(corpus.post_time[other]) - time)) * f32(1 / 3600)
-                near = rarity / f32(1 + abs(other - post))
-                votes[doc, Signal.SESSION_NEAR_IN_ORDER] += near
-                similar = near * cosine / np.sqrt(f32(1) + hours)
-                votes[doc, Signal.SESSION_OF_SIMILAR_USER] += similar
-                votes[doc, Signal.SESSION_NEXT] += near * recent * f32(other > post)
-                votes[doc, Signal.SESSION_NEAR_IN_TIME] += rarity / (f32(1) + f32(6) * hours)
+            docs, times = corpus.post_doc[first:stop], corpus.post_time[first:stop]
+            for doc in docs:
+                prefetch(work.docs.row_of, doc)
+            for place in range(len(docs)):
+                seconds = f32(abs(np.int64(times[place]) - np.int64(corpus.post_time[post])))
+                in_order = rarity / f32(1 + abs(first + place - post))
+                in_time = rarity / (f32(1) + seconds * f32(1 / 600))
+                vote = with_lane(splat(0), Signal.SESSION_NEAR_IN_ORDER, in_order)
+                vote = with_lane(vote, Signal.SESSION_NEAR_IN_TIME, in_time)
+                add_one(work.docs, docs[place], vote)
 
 
 @step
-def from_users(index: Index, query: Query, search: Search) -> None:
+def from_users(index: Index, work: Workspace, query: Query) -> None:
     # For a group, whole libraries are weak evidence, and not worth as many votes.
-    corpus, users, left = index.corpus, search.users, query.votes // (1 if query.tag < 0 else 3)
-    for row in range(1, users.last[0] + 1):
-        search.sorted.scores[row] = users.sums[row, WALK]
-    for row in search.sorted.rows[: order(search.sorted, users)]:
-        user, weight = users.keys[row], users.sums[row, WALK]
-        start, end = corpus.timeline[user], corpus.timeline[user + 1]
+    corpus, users, left = index.corpus, work.users, query.votes // (1 if query.tag < 0 else 3)
+    for row in open_rows(users):
+        work.sorting.scores[row] = users.sums[row, UserLane.WALK]
+    for voter in work.sorting.rows[: order(work.sorting, users, left)]:
+        vote = with_lane(splat(0), Signal.USER_NEAREST, users.sums[voter, UserLane.SQUARED_WALK])
+        start, end = corpus.timeline[users.keys[voter]], corpus.timeline[users.keys[voter] + 1]
         docs = corpus.post_doc[start : end : stride(end - start, query.votes // FEWEST_VOTERS)]
-        prefetch_rows(search.docs, docs)
-        for doc in docs:
-            search.docs.sums[enter(search.docs, doc), Signal.USER_NEAREST] += weight * weight
+        add(work.docs, docs, vote)
         left -= len(docs)
         if left <= 0:
             break
 
 
 @step
-def from_tags(index: Index, query: Query, search: Search) -> None:
+def from_tags(index: Index, work: Workspace, query: Query) -> None:
     """What is most often filed under the query's tag, and under the seeds' main tags."""
-    tags, votes = search.tags, search.docs.sums
-    indptr, items, counts = index.tag_docs
+    tags, (indptr, items, counts, shares) = work.tags, index.tag_docs
     if query.tag >= 0:
-        prefetch_rows(search.docs, items[indptr[query.tag] : indptr[query.tag + 1]])
         for at in range(indptr[query.tag], indptr[query.tag + 1]):
-            votes[enter(search.docs, items[at]), Signal.TAG_COUNT] += counts[at]
+            prefetch(work.docs.row_of, items[at])
+        for at in range(indptr[query.tag], indptr[query.tag + 1]):
+            vote = with_lane(splat(0), Signal.TAG_COUNT, counts[at])
+            add_one(work.docs, items[at], with_lane(vote, Signal.TAG_IN_SMALL_GROUPS, shares[at]))
 
-    for row in range(1, tags.last[0] + 1):
-        search.sorted.scores[row] = tags.sums[row, RELATED]
-    each = query.votes // (2 * RELATED_TAGS)
-    for row in search.sorted.rows[: min(RELATED_TAGS, order(search.sorted, tags))]:
-        tag = tags.keys[row]
-        related = tags.sums[row, RELATED] * index.tag_rarity[tag]
-        owners = tags.sums[row, OWNERS] * index.tag_rarity[tag]
+    for row in open_rows(tags):
+        strength = tags.sums[row, TagLane.RELATED] + tags.sums[row, TagLane.OWNERS]
+        work.sorting.scores[row] = strength * f32(tags.keys[row] != query.tag)
+    voters, each = (
+        work.sorting.rows[: order(work.sorting, tags, int(RELATED_TAGS))],
+        query.votes // (2 * RELATED_TAGS),
+    )
+    for voter in voters:
+        prefetch(items, indptr[tags.keys[voter]])
+        prefetch(shares, indptr[tags.keys[voter]])
+    for voter in voters:
+        tag = tags.keys[voter]
+        weight = work.sorting.scores[voter] * index.tag_rarity[tag]
+        vote = with_lane(splat(0), Signal.TAG_RELATED, weight)
         start, end = indptr[tag], min(indptr[tag + 1], indptr[tag] + each)
-        prefetch_rows(search.docs, items[start:end])
         for at in range(start, end):
-            doc = enter(search.docs, items[at])
-            votes[doc, Signal.TAG_RELATED] += related * counts[at]
-            votes[doc, Signal.TAG_ALSO_OWNERS] += owners * counts[at]
+            prefetch(work.docs.row_of, items[at])
+        for at in range(start, end):
+            add_one(work.docs, items[at], vote * splat(shares[at]))
 
 
 @step
-def from_library(library: Search, count: int, search: Search) -> None:
-    """The head of the owner's overall list."""
-    for row in library.sorted.rows[: min(count, library.docs.last[0])]:
-        doc = enter(search.docs, library.docs.keys[row])
-        search.docs.sums[doc, Signal.LIBRARY_BLEND] = library.sorted.scores[row]
-
-
-@step
-def from_trends(popular: Codes, search: Search) -> None:
-    for place, doc in enumerate(popular):
-        vote = f32(1) / f32(place + HALF_VOTE_RANK)
-        search.docs.sums[enter(search.docs, doc), Signal.TRENDING] = vote
-
-
-@step
-def from_sources(proposed: Codes, search: Search) -> None:
-    """`proposed` has a row for each source."""
-    for source in range(len(proposed)):
-        for place, doc in enumerate(proposed[source]):
-            if doc != NONE:
-                vote = f32(1) / f32(place + HALF_VOTE_RANK)
-                search.docs.sums[enter(search.docs, doc), Signal.PROPOSED] += vote
-
-
-@step
-def blend(search: Search) -> None:
-    """Leave all the candidates in order."""
-    totals = search.sorted.scores[: search.docs.last[0] + 1]
-    for row in range(len(totals)):
-        totals[row] = 1e-6
-    for signal, weight in enumerate(BLEND_WEIGHTS):
-        if weight:
-            votes = search.docs.sums[: len(totals), signal]
-            scale = weight / (_highest(votes) + f32(1e-20))
-            for row in range(len(totals)):
-                totals[row] += scale * votes[row]
-    totals[0] = 0
-    order(search.sorted, search.docs)
-
-
-@step
-def _highest(votes: Float32s) -> f32:
-    """Floats that are not negative are ordered as their bits are, and integers vectorise."""
-    highest = np.int32(0)
-    for row in range(len(votes)):
-        highest = max(highest, f32(votes[row]).view(np.int32))
-    return np.int32(highest).view(f32)
+def from_ranking(ranked: Codes, weight: f32, docs: Accumulator) -> None:
+    """`ranked` may be padded with `NONE`."""
+    for place, doc in enumerate(ranked):
+        if doc != NONE:
+            vote = with_lane(splat(0), Signal.PROPOSED, weight / f32(place + HALF_VOTE_RANK))
+            add_one(docs, doc, vote)
 
 
 @step

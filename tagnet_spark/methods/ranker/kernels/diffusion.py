@@ -3,23 +3,22 @@
 Each walk visits every entry of a matrix, so only a small corpus can afford them.
 """
 
-from collections.abc import Iterator
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import block_array, csr_array, diags_array, eye_array, hstack
+from scipy.sparse import block_array, csr_array, diags_array, eye_array
 
 from tagnet_spark.core.arrays import Codes, Integers, Longs
-from tagnet_spark.methods.ranker.kernels.corpus import CompactCorpus, Float32s
+from tagnet_spark.core.jit import entry
+from tagnet_spark.core.lanes import LANES, Table, load, new_table, splat, store
+from tagnet_spark.corpus.sets import Sets
+from tagnet_spark.methods.ranker.kernels.corpus import CompactCorpus, Float32s, offsets
 from tagnet_spark.methods.ranker.kernels.queries import Queries
 
 SIGNALS = 5
 """One and two rounds through groups, the same through tags, and one from the owner's library."""
 SHRINKAGE = 3
 """Added to an item's degree, so that one chance holder does not count for much."""
-WALKERS = 64
-"""So many walks share one pass over a matrix."""
 
 
 class Bipartite(NamedTuple):
@@ -30,14 +29,12 @@ class Bipartite(NamedTuple):
     weights: Float32s
     item_scales: Float32s
 
-    def spread(self, starts: csr_array, rounds: int) -> Iterator[Float32s]:
-        """After each round from items to rows and back, what has reached each item from a start."""
-        shape = len(self.indptr) - 1, len(self.item_scales)
-        matrix = csr_array((self.weights, self.items, self.indptr), shape)
-        mass = _unit_rows(starts @ diags_array(self.item_scales)).T.toarray(order="C")
-        for _ in range(rounds):
-            mass = matrix.T @ (matrix @ mass)
-            yield mass.T
+    def spread(self, starts: Sets, rounds: int, wanted: Codes) -> Float32s:
+        """What has reached each start's `wanted` items after each round to the rows and back."""
+        out = np.empty((*wanted.shape, rounds), dtype=np.float32)
+        mass, moved = (new_table(len(self.item_scales)) for _ in range(2))
+        _spread(self, starts, wanted, mass, moved, out)
+        return out
 
 
 class Graphs(NamedTuple):
@@ -74,21 +71,63 @@ class DiffusionSource(NamedTuple):
 
     def describe(self, queries: Queries, docs: Codes, leaders: Codes) -> Float32s:
         of_groups, of_tags = self.graphs
-        seeds = queries.docs.matrix(self.corpus.docs)
-        named = hstack([seeds, _one_hot(queries.tag, self.corpus.tags)], "csr")
+        docs, tagged = docs.clip(min=0), queries.tag >= 0
+        named = Sets(
+            queries.docs.indptr + offsets(tagged.astype(int)),
+            np.insert(
+                queries.docs.items,
+                queries.docs.indptr[1:][tagged],
+                self.corpus.docs + queries.tag[tagged],
+            ),
+        )
         out = np.zeros((*docs.shape, SIGNALS), dtype=np.float32)
-        for start in range(0, len(docs), WALKERS):
-            some = slice(start, start + WALKERS)
-            signals, wanted = out[some], docs[some]
-            walks = chain(of_groups.spread(named[some], 2), of_tags.spread(seeds[some], 2))
-            for column, mass in enumerate(walks):
-                signals[..., column] = np.take_along_axis(mass, wanted, 1)
-            # One walk from a library serves all of its owner's queries.
-            owned = ~queries.anonymous[some]
-            users, walker = np.unique(queries.library[some][owned], return_inverse=True)
-            [mass] = of_groups.spread(queries.libraries.docs.take(users).matrix(named.shape[1]), 1)
-            signals[owned, :, -1] = mass[walker[:, None], wanted[owned]]
+        out[..., 0:2] = of_groups.spread(named, 2, docs)
+        if len(of_tags.items):
+            out[..., 2:4] = of_tags.spread(queries.docs, 2, docs)
+        out[..., 4] = out[..., 0]
+        libraries = queries.libraries.docs.take(queries.library[tagged])
+        out[tagged, :, 4:] = of_groups.spread(libraries, 1, docs[tagged])
+        out[queries.anonymous, :, 4] = 0
         return out
+
+
+@entry
+def _spread(
+    graph: Bipartite, starts: Sets, wanted: Codes, mass: Table, moved: Table, out: Float32s
+) -> None:
+    """Each walk has a lane, so that they share the passes over the matrix."""
+    indptr, items, weights, scales = graph
+    for first in range(0, len(wanted), LANES):
+        walks = range(first, min(first + LANES, len(wanted)))
+        for item in range(len(mass)):
+            store(mass, item, 0, splat(0))
+        for walk in walks:
+            own, squares = starts.items[starts.indptr[walk] : starts.indptr[walk + 1]], 0.0
+            for item in own:
+                squares += scales[item] * scales[item]
+            for item in own:
+                mass[item, walk - first] = scales[item] / np.sqrt(squares)
+        for done in range(out.shape[2]):
+            for item in range(len(moved)):
+                store(moved, item, 0, splat(0))
+            for row in range(len(indptr) - 1):
+                entries, reached = (
+                    range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])),
+                    splat(0),
+                )
+                for at in entries:
+                    reached += load(mass, items[at], 0) * splat(weights[at])
+                for at in entries:
+                    store(
+                        moved,
+                        items[at],
+                        0,
+                        load(moved, items[at], 0) + reached * splat(weights[at]),
+                    )
+            mass, moved = moved, mass
+            for walk in walks:
+                for place, item in enumerate(wanted[walk]):
+                    out[walk, place, done] = mass[item, walk - first]
 
 
 def _graph(matrix: csr_array) -> Bipartite:

@@ -51,6 +51,8 @@ class Effort(NamedTuple):
     examples: int
     """The most lists to learn from."""
     epochs: int
+    units: int
+    """The width of a network's first layer, which is twice that of its second."""
     networks: int
     """Networks whose scores are averaged."""
 
@@ -98,5 +100,6 @@ def at_level(level: float) -> Effort:
         cuts=MOST_HALVINGS // 4,
         examples=min(40_000, ceil(26_000 * sqrt(root))),
         epochs=4,
+        units=64,
         networks=min(8, ceil(2 * level)),
     )

@@ -1,39 +1,36 @@
 """The signals that are worked out only for shortlisted candidates."""
 
+import numpy as np
 from numpy import float32 as f32
 
 from tagnet_spark.core.arrays import Codes
 from tagnet_spark.core.jit import prefetch, step
-from tagnet_spark.methods.ranker.kernels.accumulator import Accumulator
+from tagnet_spark.core.lanes import Table, lane, load, splat, store, with_lane
+from tagnet_spark.methods.ranker.kernels.accumulator import add_one, open_rows, sums_of
+from tagnet_spark.methods.ranker.kernels.candidates import NONE
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s
+from tagnet_spark.methods.ranker.kernels.dates import add_blurred
 from tagnet_spark.methods.ranker.kernels.index import (
-    CHOOSINESS,
+    ERAS,
+    FACTS,
     FIRST_ERA,
-    GROUPS,
     HOLDERS,
-    SURGE,
-    TAG_NORM,
-    TREND,
     Holders,
+    Index,
     Weighted,
 )
-from tagnet_spark.methods.ranker.kernels.neighbours import fading
-from tagnet_spark.methods.ranker.kernels.signals import FINDING, Signal
+from tagnet_spark.methods.ranker.kernels.signals import SIGNALS, Signal
 from tagnet_spark.methods.ranker.kernels.workspace import (
-    CONTAINED,
-    COSINE,
-    DISTINCTIVE,
-    OWNERS,
-    RECENT,
-    RELATED,
     SEASON_BITS,
-    WALK,
-    Calendar,
-    Search,
+    Query,
+    TagLane,
+    UserLane,
+    Workspace,
 )
 
 POST_ERAS = 128
 """A post of so many eras ago counts a quarter as much as one of today."""
+_LATELY = ((POST_ERAS / (POST_ERAS + np.arange(ERAS))) ** 2).astype(np.float32)
 
 
 @step
@@ -43,99 +40,90 @@ def fetch(holders: Holders, profiles: Weighted, facts: Float32s, docs: Codes) ->
         prefetch(holders.indptr, doc)
         prefetch(profiles.indptr, doc)
         prefetch(facts[doc], 0)
+        prefetch(facts[doc], FACTS - 1)
     for doc in docs:
-        prefetch(holders.user, holders.indptr[doc])
-        prefetch(holders.era, holders.indptr[doc])
-        prefetch(profiles.items, profiles.indptr[doc])
-        prefetch(profiles.weights, profiles.indptr[doc])
+        for end in (0, 1):
+            prefetch(holders.user, holders.indptr[doc + end] - end)
+            prefetch(holders.era, holders.indptr[doc + end] - end)
+            prefetch(profiles.items, profiles.indptr[doc + end] - end)
+            prefetch(profiles.weights, profiles.indptr[doc + end] - end)
 
 
 @step
-def add_votes(library: Search, search: Search, doc: int, out: Float32s) -> None:
-    row = search.docs.row_of[doc]
-    for signal in range(FINDING):
-        out[signal] = search.docs.sums[row, signal]
-    out[Signal.BLEND] = search.sorted.scores[row]
-    row, votes = library.docs.row_of[doc], library.docs.sums
-    out[Signal.LIBRARY_BLEND] = library.sorted.scores[row]
-    out[Signal.LIBRARY_GROUP_WALK] = votes[row, Signal.GROUP_WALK]
-    out[Signal.LIBRARY_NEAR_IN_ORDER] = votes[row, Signal.SESSION_NEAR_IN_ORDER]
+def describe_query(index: Index, work: Workspace, query: Query) -> None:
+    for season in range(len(work.seasons)):
+        work.seasons[season] = 0
+    share, lag, span = f32(1 / max(1, len(query.seeds))), f32(0), 0
+    for seed in query.seeds:
+        era = work.owner.saved_in[seed] - 1
+        if era >= 0:
+            add_blurred(work.seasons, era >> SEASON_BITS, share)
+            lag += share * max(f32(0), f32(era) - index.doc_facts[seed, FIRST_ERA])
+            span = max(span, query.newest - era)
+    out = work.context
+    out[Signal.QUERY_SIZE], out[Signal.QUERY_LAG], out[Signal.QUERY_SPAN] = query.size, lag, span
+    out[Signal.QUERY_IDLE] = max(0, index.present - query.newest)
+    out[Signal.QUERY_TAG_RARITY] = index.tag_rarity[query.tag] if query.tag >= 0 else f32(0)
 
 
 @step
-def add_facts(facts: Float32s, present: int, newest: int, out: Float32s) -> None:
-    out[Signal.POPULARITY_HOLDERS] = facts[HOLDERS]
-    out[Signal.POPULARITY_GROUPS] = facts[GROUPS]
-    out[Signal.POPULARITY_AGREEMENT] = facts[TAG_NORM]
-    out[Signal.POPULARITY_CHOOSINESS] = facts[CHOOSINESS]
-    out[Signal.POPULARITY_SURGE] = facts[SURGE]
-    out[Signal.POPULARITY_TREND] = facts[TREND]
-    out[Signal.POPULARITY_AGE] = max(0, present - facts[FIRST_ERA])
-    out[Signal.DATE_NEWER] = max(0, facts[FIRST_ERA] - newest)
+def follow_leaders(index: Index, work: Workspace, owner: int, leaders: Codes) -> None:
+    """One more step from the best candidates reaches users and tags that no seed has."""
+    holders, profiles, timeline = index.holders, index.doc_tags, index.corpus.timeline
+    for place, doc in enumerate(leaders):
+        if doc == NONE:
+            break
+        weight = f32(1) / f32(place + 3)
+        for user in holders.user[holders.indptr[doc] : holders.indptr[doc + 1]]:
+            paths = index.doc_facts[doc, HOLDERS] * f32(timeline[user + 1] - timeline[user])
+            share = weight / np.sqrt(paths) * f32(user != owner)
+            add_one(work.users, user, with_lane(splat(0), UserLane.OF_LEADERS, share))
+        for at in range(profiles.indptr[doc], profiles.indptr[doc + 1]):
+            tagged = with_lane(splat(0), TagLane.OF_LEADERS, weight * profiles.weights[at])
+            add_one(work.tags, profiles.items[at], tagged)
 
 
 @step
-def add_holders(
-    holders: Holders,
-    near: Accumulator,
-    overall: Accumulator,
-    calendar: Calendar,
-    present: int,
-    doc: int,
-    out: Float32s,
-) -> None:
-    """`near` has the users found from the seeds, and `overall` those found from the library."""
-    walk = lately = both = seasons = best_era = f32(0)
-    squares = best = overall_walk = recent = contained = neighbours = f32(0)
-    start, end = holders.indptr[doc], holders.indptr[doc + 1]
-    for at in range(start, end):
-        user, era = holders.user[at], holders.era[at]
-        row, overall_row = near.row_of[user], overall.row_of[user]
-        cosine = overall.sums[overall_row, COSINE]
-        walk += near.sums[row, WALK]
-        lately += near.sums[row, WALK] * fading(present - era, POST_ERAS)
-        both += near.sums[row, COSINE] * cosine
-        squares += cosine * cosine
-        best = max(best, cosine)
-        overall_walk += overall.sums[overall_row, WALK]
-        recent += overall.sums[overall_row, RECENT]
-        contained = max(contained, overall.sums[overall_row, CONTAINED])
-        neighbours += f32(overall_row > 0)
-        seasons += calendar.by_season[era >> SEASON_BITS]
-        best_era = max(best_era, calendar.by_era[era])
+def describe(index: Index, work: Workspace, query: Query, docs: Codes, out: Table) -> None:
+    """Each store of lanes spills into the signals after it, so they are written in their order."""
+    holders, (indptr, tags, weights) = index.holders, index.doc_tags
+    first_open = open_rows(work.docs).start
+    for place, doc in enumerate(docs):
+        if doc == NONE:
+            break
+        facts, row = index.doc_facts[doc], work.docs.row_of[doc]
+        store(out, place, Signal.GROUP_WALK, load(work.docs.sums, row, 0))
 
-    # The holders may be a sample.
-    mean = f32(1) / f32(max(1, end - start))
-    scale = out[Signal.POPULARITY_HOLDERS] * mean
-    out[Signal.USER_WALK] = walk * scale
-    out[Signal.USER_WALK_LATELY] = lately * scale
-    out[Signal.USER_BOTH_COSINES] = both * scale
-    out[Signal.LIBRARY_COSINE] = squares * scale
-    out[Signal.LIBRARY_BEST_COSINE] = best
-    out[Signal.LIBRARY_WALK] = overall_walk * scale
-    out[Signal.LIBRARY_RECENT_WALK] = recent * scale
-    out[Signal.LIBRARY_CONTAINED] = contained
-    out[Signal.LIBRARY_NEIGHBOURS] = neighbours * mean
-    out[Signal.DATE_SAME_SEASON] = seasons * mean
-    out[Signal.DATE_BEST_ERA] = best_era
+        users, lately, in_step, active, season = splat(0), splat(0), splat(0), f32(0), f32(0)
+        start, end = np.uint64(holders.indptr[doc]), np.uint64(holders.indptr[doc + 1])
+        for at in range(start, end):
+            user, era = sums_of(work.users, holders.user[at]), np.uint16(holders.era[at])
+            users += user
+            lately += user * splat(_LATELY[np.uint64(max(0, index.present - int(era)))])
+            in_step += user * splat(work.owner.active[era])
+            active += work.owner.active[era]
+            season += work.seasons[era >> np.uint16(SEASON_BITS)]
+        # The holders may be a sample.
+        mean = f32(1) / max(f32(1), f32(end - start))
+        scale = facts[HOLDERS] * mean
+        store(out, place, Signal.USER_WALK, users * splat(scale))
+        out[place, Signal.DATE_WALK_LATELY] = lane(lately, UserLane.WALK) * scale
+        out[place, Signal.DATE_SAME_SEASON] = season * mean
+        out[place, Signal.DATE_OWNER_ACTIVE] = active * mean
+        out[place, Signal.DATE_IN_STEP] = lane(in_step, UserLane.LIBRARY_COSINE) * scale
+        out[place, Signal.DATE_NEWER] = max(f32(0), facts[FIRST_ERA] - f32(query.newest))
 
+        weighted = covered = splat(0)
+        for at in range(np.uint64(indptr[doc]), np.uint64(indptr[doc + 1])):
+            tag = sums_of(work.tags, tags[at])
+            weighted += tag * splat(weights[at])
+            covered += tag
+        store(out, place, Signal.PROFILE_COSINE, weighted)
+        out[place, Signal.PROFILE_COVERAGE] = lane(covered, TagLane.RELATED)
 
-@step
-def add_profile(
-    profiles: Weighted, near: Accumulator, overall: Accumulator, name: int, doc: int, out: Float32s
-) -> None:
-    """`near` has the tags of the seeds, and `overall` those of the library."""
-    cosine = overall_cosine = distinctive = owners = same = f32(0)
-    for at in range(profiles.indptr[doc], profiles.indptr[doc + 1]):
-        tag, weight = profiles.items[at], profiles.weights[at]
-        row = near.row_of[tag]
-        cosine += weight * near.sums[row, RELATED]
-        overall_cosine += weight * overall.sums[overall.row_of[tag], RELATED]
-        distinctive += weight * near.sums[row, DISTINCTIVE]
-        owners += weight * near.sums[row, OWNERS]
-        same += weight * f32(tag == name)
-    out[Signal.PROFILE_COSINE] = cosine
-    out[Signal.PROFILE_LIBRARY] = overall_cosine
-    out[Signal.PROFILE_DISTINCTIVE] = distinctive
-    out[Signal.PROFILE_OWNERS_TAGS] = owners
-    out[Signal.PROFILE_QUERY_TAG] = same
+        for fact in range(FACTS):
+            out[place, Signal.POPULARITY_HOLDERS + fact] = facts[fact]
+        out[place, Signal.POPULARITY_AGE] = max(f32(0), f32(index.present) - facts[FIRST_ERA])
+        out[place, Signal.BLEND] = work.sorting.scores[row] if row >= first_open else f32(0)
+        for signal in range(Signal.QUERY_SIZE, SIGNALS):
+            out[place, signal] = work.context[signal]

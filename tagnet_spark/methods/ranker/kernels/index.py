@@ -4,7 +4,7 @@ An index is built in parts that need only the corpus, so that tasks can share th
 of the whole, and the `Postings` of each band of documents and tags.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from tagnet_spark.methods.ranker.kernels.corpus import (
     Band,
     CompactCorpus,
     Float32s,
+    Hashes,
     Seconds,
     narrow,
     scramble,
@@ -28,8 +29,10 @@ from tagnet_spark.methods.ranker.kernels.effort import Effort
 from tagnet_spark.methods.ranker.kernels.factors import Factors, fit_factors
 from tagnet_spark.methods.ranker.kernels.sparse import (
     count_items,
+    highest,
     invert,
     lowest,
+    merge_sets,
     positions_of,
     total_sizes,
 )
@@ -39,7 +42,8 @@ ERAS = 2048
 ERA_SAMPLE = 1 << 22
 MOST_FILED = np.iinfo(np.uint16).max
 
-HOLDERS, GROUPS, TAG_NORM, FIRST_ERA, CHOOSINESS, SURGE, TREND = range(7)
+FACTS = 7
+HOLDERS, GROUPS, TAG_NORM, FIRST_ERA, CHOOSINESS, SURGE, TREND = range(FACTS)
 """The columns of `Index.doc_facts`."""
 HALF_LIVES = {SURGE: 24, TREND: 200}
 """These count a document's holders, each halved for every so many eras since their post."""
@@ -50,7 +54,26 @@ class Weighted(NamedTuple):
 
     indptr: Longs
     items: Codes
-    weights: NDArray[Any]
+    weights: Float32s
+
+
+class Filed(NamedTuple):
+    """Each tag's documents, the most often filed under it first."""
+
+    indptr: Longs
+    items: Codes
+    counts: NDArray[np.uint16]
+    """How many users filed the document so, up to `MOST_FILED`."""
+    shares: Float32s
+    """The same, but less for large groups and for a document that many hold."""
+
+
+class Namesakes(NamedTuple):
+    """The groups with each tag, and whose they are."""
+
+    indptr: Longs
+    group: Codes
+    user: Codes
 
 
 class Holders(NamedTuple):
@@ -67,11 +90,10 @@ class Index(NamedTuple):
     effort: Effort
     holders: Holders
     doc_groups: Sets
-    tag_groups: Sets
+    namesakes: Namesakes
     doc_tags: Weighted
     """Each document's TF-IDF profile, of unit length before it was cut short."""
-    tag_docs: Weighted
-    """Each tag's documents, by how many users filed them under it, counted up to `MOST_FILED`."""
+    tag_docs: Filed
     doc_facts: Float32s
     tag_rarity: Float32s
     era_ends: Seconds
@@ -100,9 +122,9 @@ class Summary(NamedTuple):
 class Postings(NamedTuple):
     holders: Holders
     doc_groups: Sets
-    tag_groups: Sets
+    namesakes: Namesakes
     doc_tags: Weighted
-    tag_docs: Weighted
+    tag_docs: Filed
     doc_facts: Float32s
 
 
@@ -138,7 +160,7 @@ def summarise(corpus: CompactCorpus, effort: Effort, allowed: Mask | None = None
 
 def postings(corpus: CompactCorpus, effort: Effort, band: Band) -> Postings:
     docs, tags = band.of(corpus.docs), band.of(corpus.tags)
-    facts = np.zeros((docs.stop - docs.start, 7), dtype=np.float32)
+    facts = np.zeros((docs.stop - docs.start, FACTS), dtype=np.float32)
     holders = _holders(corpus, docs, effort.fan_out, facts)
 
     groups, _ = invert(corpus.groups, docs)
@@ -149,17 +171,23 @@ def postings(corpus: CompactCorpus, effort: Effort, band: Band) -> Postings:
     profiles.data /= np.repeat(facts[:, TAG_NORM], np.diff(profiles.indptr))
 
     namesakes = positions_of(corpus.group_tag, tags)
-    members = corpus.groups.take(namesakes.items)
-    counts = count_items(Sets(members.indptr[namesakes.indptr], members.items), corpus.docs)
-    filed = _heaviest(counts, effort.votes // 4)
+    priorities = _group_priorities(corpus)
+    sampled = _sample_groups(namesakes, priorities, 2 * effort.fan_out)
     return Postings(
         holders,
-        _sample_groups(corpus, groups, 2 * effort.fan_out),
-        _sample_groups(corpus, namesakes, 2 * effort.fan_out),
+        _sample_groups(groups, priorities, 2 * effort.fan_out),
+        Namesakes(*sampled, corpus.group_user[sampled.items]),
         _heaviest(profiles, effort.profile_tags),
-        filed._replace(weights=filed.weights.clip(max=MOST_FILED).astype(np.uint16)),
+        _filed(corpus, namesakes, effort.votes // 4),
         facts,
     )
+
+
+def _filed(corpus: CompactCorpus, namesakes: Sets, limit: int) -> Filed:
+    indptr, docs, counts, shares = merge_sets(corpus.groups, namesakes, corpus.docs)
+    shares /= np.sqrt(np.bincount(corpus.post_doc, minlength=corpus.docs) + 2, dtype="f4")[docs]
+    indptr, kept = highest(indptr, counts + shares, limit)
+    return Filed(indptr, docs[kept], counts[kept].clip(max=MOST_FILED).astype("u2"), shares[kept])
 
 
 def _tag_rarity(corpus: CompactCorpus) -> Float32s:
@@ -200,19 +228,23 @@ def _holders(corpus: CompactCorpus, docs: slice, limit: int, facts: Float32s) ->
     return Holders(indptr, users.items[kept], narrow(posts[kept]), eras[kept])
 
 
-def _sample_groups(corpus: CompactCorpus, sets: Sets, limit: int) -> Sets:
+def _sample_groups(sets: Sets, priorities: Hashes, limit: int) -> Sets:
     """A group has the same priority in every set, so the samples keep their overlaps."""
-    # A group of one document has nothing to add to the document that led to it.
-    useful = corpus.groups.indptr[sets.items + 1] - corpus.groups.indptr[sets.items] > 1
-    groups = sets.items[useful]
-    user, tag = corpus.group_user[groups], corpus.group_tag[groups]
-    priority = scramble(pack(corpus.user_hash[user], corpus.tag_hash[tag]))
-    indptr, kept = lowest(shrink(sets.indptr, useful), priority, limit)
-    return Sets(indptr, groups[kept])
+    priority = priorities[sets.items]
+    useful = priority > 0
+    indptr, kept = lowest(shrink(sets.indptr, useful), priority[useful], limit)
+    return Sets(indptr, sets.items[useful][kept])
+
+
+def _group_priorities(corpus: CompactCorpus) -> Hashes:
+    """0 for a group of one document, which has nothing to add to the document that led to it."""
+    useful = np.flatnonzero(corpus.groups.sizes() > 1)
+    user, tag = corpus.group_user[useful], corpus.group_tag[useful]
+    priorities = np.zeros(len(corpus.group_tag), dtype=np.uint32)
+    priorities[useful] = scramble(pack(corpus.user_hash[user], corpus.tag_hash[tag])) | 1
+    return priorities
 
 
 def _heaviest(matrix: csr_array, limit: int) -> Weighted:
-    # Positive floats are ordered as their bits are.
-    lightness = np.iinfo(np.int32).max - matrix.data.view(np.int32)
-    indptr, kept = lowest(matrix.indptr.astype(np.int64), lightness, limit)
+    indptr, kept = highest(matrix.indptr.astype(np.int64), matrix.data, limit)
     return Weighted(indptr, matrix.indices[kept].astype(np.int32), matrix.data[kept])

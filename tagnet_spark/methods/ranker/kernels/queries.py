@@ -46,8 +46,6 @@ class Libraries(NamedTuple):
     docs: Sets
     """Oldest first."""
     time: Seconds
-    public: Mask
-    """Whether the index counts the post."""
     barred: Sets
     """Further documents to keep out of the user's lists. They are no evidence."""
 
@@ -133,7 +131,6 @@ def _libraries(corpus: CompactCorpus, personal: Personal, users: Codes) -> Libra
     starts, ends = (corpus.timeline[at.clip(0, corpus.users)] for at in (users, users + 1))
     posts, owner = spans(starts, ends), np.repeat(np.arange(len(users)), ends - starts)
     doc, time = corpus.post_doc[posts], corpus.post_time[posts]
-    public = np.ones(len(posts), dtype=np.bool_)
 
     private, rows = _of_users(personal.group, users)
     if len(rows):
@@ -145,12 +142,12 @@ def _libraries(corpus: CompactCorpus, personal: Personal, users: Codes) -> Libra
         # Of a document's rows, the public one counts, or else the earliest.
         kept = np.sort(np.unique(pack(owner, doc), return_index=True)[1])
         kept = kept[np.lexsort((time[kept], owner[kept]))]
-        owner, doc, time, public = owner[kept], doc[kept], time[kept], kept < len(posts)
+        owner, doc, time = owner[kept], doc[kept], time[kept]
 
     barring, rows = _of_users(personal.excluded, users)
     docs = unpack(personal.excluded[rows])[1]
     barred = _sets(barring[docs < corpus.docs], docs[docs < corpus.docs], len(users))
-    return Libraries(_sets(owner, doc, len(users)), time, public, barred)
+    return Libraries(_sets(owner, doc, len(users)), time, barred)
 
 
 def _of_users(keys: Longs, users: Integers) -> tuple[Longs, Longs]:

@@ -10,7 +10,7 @@ from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels.candidates import NONE
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s, offsets, owners
 from tagnet_spark.methods.ranker.kernels.index import Index
-from tagnet_spark.methods.ranker.kernels.network import Network, one_thread
+from tagnet_spark.methods.ranker.kernels.network import Network
 from tagnet_spark.methods.ranker.kernels.queries import Queries
 from tagnet_spark.methods.ranker.kernels.reasons import explain
 from tagnet_spark.methods.ranker.kernels.shortlist import Shortlists, shortlist
@@ -19,8 +19,6 @@ from tagnet_spark.methods.ranker.kernels.sources import Explainer, Source
 from tagnet_spark.methods.ranker.kernels.workspace import Workspace
 
 BATCH_CANDIDATES = 1 << 16
-CACHED_CANDIDATES = 1 << 10
-"""So many are scored at a time, so that the layers' outputs stay in the processor's cache."""
 
 
 class Ranker(NamedTuple):
@@ -50,10 +48,8 @@ def rank(
     for start in range(0, count, step):
         batch = queries.take(np.arange(start, min(count, start + step)))
         found = shortlist(ranker.indexed, work, batch, top, sources)
-        with one_thread():
-            odds = _odds(ranker.networks, found)
-        lists, scores = _best(found, odds, top)
-        reasons = explain(ranker.indexed, batch, lists)
+        lists, scores = _best(found, _odds(ranker.networks, found), top)
+        reasons = explain(ranker.indexed, work, batch, lists)
         for source in sources:
             if isinstance(source, Explainer):
                 _explain_rest(source, batch, lists, reasons.closest)
@@ -82,12 +78,7 @@ def _explain_rest(source: Explainer, queries: Queries, lists: Sets, closest: Cod
 def _odds(networks: tuple[Network, ...], found: Shortlists) -> Float32s:
     signals = found.signals
     if networks:
-        step = max(1, CACHED_CANDIDATES // signals.shape[1])
-        logits = np.zeros(signals.shape[:2], dtype=np.float32)
-        for start in range(0, len(signals), step):
-            for network in networks:
-                logits[start : start + step] += network.score(signals[start : start + step])
-        logits /= len(networks)
+        logits = np.mean([network.score(signals) for network in networks], axis=0)
     else:
         popularity = signals[..., Signal.POPULARITY_HOLDERS]
         logits = np.log(signals[..., Signal.BLEND] + 1e-7 * (popularity + 1) / (popularity + 2))

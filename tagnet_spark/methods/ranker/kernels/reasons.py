@@ -12,12 +12,21 @@ from numpy import float32 as f32
 
 from tagnet_spark.core.arrays import Codes
 from tagnet_spark.core.jit import entry, step
+from tagnet_spark.core.lanes import LANES, Lanes, argmax, lane, load, maximum, splat, with_lane
 from tagnet_spark.corpus.sets import Sets
-from tagnet_spark.methods.ranker.kernels.candidates import NONE
+from tagnet_spark.methods.ranker.kernels.accumulator import (
+    Accumulator,
+    add_one,
+    clear,
+    scale,
+    sums_of,
+)
+from tagnet_spark.methods.ranker.kernels.candidates import NONE, stride
 from tagnet_spark.methods.ranker.kernels.corpus import CompactCorpus, Float32s
 from tagnet_spark.methods.ranker.kernels.evidence import fetch
 from tagnet_spark.methods.ranker.kernels.index import HOLDERS, Holders, Index, Weighted
 from tagnet_spark.methods.ranker.kernels.queries import Queries
+from tagnet_spark.methods.ranker.kernels.workspace import Workspace
 
 SHRINKAGE = 5
 """Added to the number of a document's holders."""
@@ -35,33 +44,21 @@ class Reasons(NamedTuple):
     """
 
 
-class _Seeds(NamedTuple):
-    """For each user, and then each tag, a linked list of the seeds that have it."""
+class _Links(NamedTuple):
+    """A user's or a tag's row has a lane for each of the seeds that are being compared."""
 
-    first: Codes
-    following: Codes
-    """Entries count from 1, so that 0 ends a list."""
-    key: Codes
-    seed: Codes
-    weight: Float32s
-    sampled: Float32s
-    """For each seed, its holders for each one that is in the index."""
-    closeness: Float32s
-    compared: Codes
-    """For each seed, the suggestion that `closeness` is about, plus 1."""
+    holders: Holders
+    profiles: Weighted
+    facts: Float32s
+    users: Accumulator
+    tags: Accumulator
 
 
-def explain(index: Index, queries: Queries, lists: Sets) -> Reasons:
-    seeds = min(MOST_SEEDS, queries.docs.sizes().max(initial=0))
-    entries = 1 + seeds * (index.effort.fan_out + index.effort.profile_tags)
-    work = _Seeds(
-        np.zeros(index.corpus.users + index.corpus.tags, np.int32),
-        *(np.empty(entries, kind) for kind in ("i4", "i4", "i4", "f4")),
-        *(np.zeros(seeds, kind) for kind in ("f4", "f4", "i4")),
-    )
+def explain(index: Index, work: Workspace, queries: Queries, lists: Sets) -> Reasons:
     found = Reasons(np.full_like(lists.items, NONE), np.zeros_like(lists.items))
-    links = index.holders, index.doc_tags, index.doc_facts, index.corpus.users
-    _explain(*links, queries.owner, queries.docs, lists, work, found)
+    links = _Links(index.holders, index.doc_tags, index.doc_facts, work.users, work.tags)
+    closeness = np.zeros(len(lists.items), dtype=np.float32)
+    _explain(links, queries.owner, queries.docs, lists, closeness, found)
     return found
 
 
@@ -76,72 +73,72 @@ def nearest_neighbours(
 
 @entry
 def _explain(
-    holders: Holders,
-    profiles: Weighted,
-    facts: Float32s,
-    users: int,
-    owners: Codes,
-    asked: Sets,
-    lists: Sets,
-    work: _Seeds,
-    found: Reasons,
+    links: _Links, owners: Codes, asked: Sets, lists: Sets, closeness: Float32s, found: Reasons
 ) -> None:
     for number in range(len(owners)):
-        fetch(
-            holders, profiles, facts, lists.items[lists.indptr[number] : lists.indptr[number + 1]]
+        first, seeds = (
+            lists.indptr[number],
+            asked.items[asked.indptr[number] : asked.indptr[number + 1]],
         )
-        start, end = asked.indptr[number], asked.indptr[number + 1]
-        stride, entries = max(0, end - start - 1) // MOST_SEEDS + 1, 0
-        for seed in range((end - start + stride - 1) // stride):
-            doc = asked.items[start + seed * stride]
-            held, first, last = facts[doc, HOLDERS], holders.indptr[doc], holders.indptr[doc + 1]
-            work.sampled[seed] = held / max(1, last - first)
-            for at in range(first, last):
-                if holders.user[at] != owners[number]:
-                    entries += 1
-                    _link(work, entries, holders.user[at], seed, 1 / np.sqrt(held + SHRINKAGE))
-            for at in range(profiles.indptr[doc], profiles.indptr[doc + 1]):
-                entries += 1
-                weight = profiles.weights[at] * np.sqrt(held / (held + SHRINKAGE))
-                _link(work, entries, users + profiles.items[at], seed, weight)
-
-        for place in range(lists.indptr[number], lists.indptr[number + 1]):
-            doc, best, savers = lists.items[place], NONE, 0
-            held, first, last = facts[doc, HOLDERS], holders.indptr[doc], holders.indptr[doc + 1]
-            weight, sampled = f32(1) / np.sqrt(held + f32(SHRINKAGE)), held / f32(last - first)
-            for at in range(first, last):
-                link = work.first[holders.user[at]]
-                savers += link > 0
-                while link:
-                    # Samples are nested, so the sparser one decides how much overlap is seen.
-                    scale = weight * max(sampled, work.sampled[work.seed[link]])
-                    best, link = _add(work, link, scale, place, best), work.following[link]
-            for at in range(profiles.indptr[doc], profiles.indptr[doc + 1]):
-                link = work.first[users + profiles.items[at]]
-                scale = profiles.weights[at] * weight * np.sqrt(held)
-                while link:
-                    best, link = _add(work, link, scale, place, best), work.following[link]
-            found.savers[place] = savers
-            if best != NONE:
-                found.closest[place] = asked.items[start + best * stride]
-
-        for link in range(1, entries + 1):
-            work.first[work.key[link]] = 0
+        docs, seeds = (
+            lists.items[first : lists.indptr[number + 1]],
+            seeds[:: stride(len(seeds), MOST_SEEDS)],
+        )
+        fetch(links.holders, links.profiles, links.facts, docs)
+        for start in range(0, len(seeds), LANES):
+            # The earlier seeds' users keep their rows, since they count as savers.
+            scale(links.users, splat(0))
+            sampled = _link(links, owners[number], seeds[start : start + LANES])
+            for place, doc in enumerate(docs, first):
+                nearness, found.savers[place] = _compare(links, doc, sampled)
+                best = argmax(nearness)
+                if lane(nearness, best) > closeness[place]:
+                    closeness[place], found.closest[place] = (
+                        lane(nearness, best),
+                        seeds[start + best],
+                    )
+            clear(links.tags)
+        clear(links.users)
 
 
 @step
-def _link(work: _Seeds, link: int, key: int, seed: int, weight: float) -> None:
-    work.following[link], work.first[key] = work.first[key], link
-    work.key[link], work.seed[link], work.weight[link] = key, seed, weight
+def _link(links: _Links, owner: int, seeds: Codes) -> Lanes:
+    """Returns each seed's holders for each one that is in the index."""
+    holders, profiles, sampled = links.holders, links.profiles, splat(0)
+    for seed, doc in enumerate(seeds):
+        held, start, end = links.facts[doc, HOLDERS], holders.indptr[doc], holders.indptr[doc + 1]
+        sampled = with_lane(sampled, seed, held / max(1, end - start))
+        share = with_lane(splat(0), seed, 1 / np.sqrt(held + SHRINKAGE))
+        for user in holders.user[start:end]:
+            if user != owner:
+                add_one(links.users, user, share)
+        share = share * splat(np.sqrt(held))
+        for at in range(profiles.indptr[doc], profiles.indptr[doc + 1]):
+            add_one(links.tags, profiles.items[at], share * splat(profiles.weights[at]))
+    return sampled
 
 
 @step
-def _add(work: _Seeds, link: int, scale: f32, place: int, best: int) -> int:
-    """Bring a seed closer to the suggestion at `place`, and return the closest so far."""
-    seed: int = work.seed[link]
-    before = work.closeness[seed] if work.compared[seed] == place + 1 else f32(0)
-    work.closeness[seed], work.compared[seed] = before + scale * work.weight[link], place + 1
-    return seed if best == NONE or work.closeness[seed] > work.closeness[best] else best
+def _compare(links: _Links, doc: int, sampled: Lanes) -> tuple[Lanes, int]:
+    """The document's closeness to each linked seed, times a factor of its own, and its savers."""
+    holders, profiles, by_users, by_tags, savers = (
+        links.holders,
+        links.profiles,
+        splat(0),
+        splat(0),
+        0,
+    )
+    start, end = np.uint64(holders.indptr[doc]), np.uint64(holders.indptr[doc + 1])
+    for at in range(start, end):
+        row = links.users.row_of[np.uint32(holders.user[at])]
+        by_users += load(links.users.sums, row, 0)
+        savers += row > 0
+    for at in range(np.uint64(profiles.indptr[doc]), np.uint64(profiles.indptr[doc + 1])):
+        by_tags += sums_of(links.tags, profiles.items[at]) * splat(profiles.weights[at])
+    # Samples are nested, so the sparser one decides how much overlap is seen.
+    held = links.facts[doc, HOLDERS]
+    scales = maximum(sampled, splat(held / max(f32(1), f32(end - start))))
+    return by_users * scales + by_tags * splat(np.sqrt(held)), savers
 
 
 @entry

@@ -5,32 +5,37 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagnet_spark.core.arrays import Codes, Mask
-from tagnet_spark.core.jit import entry, step
+from tagnet_spark.core.arrays import Codes
+from tagnet_spark.core.jit import entry, prefetch, step
+from tagnet_spark.core.lanes import splat, with_lane
 from tagnet_spark.corpus.rows import UNTAGGED
 from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels import (
     candidates,
-    context,
     diffusion,
     evidence,
     factors,
+    library,
     neighbours,
 )
-from tagnet_spark.methods.ranker.kernels.accumulator import BARRED, clear, enter, prefetch_rows
+from tagnet_spark.methods.ranker.kernels.accumulator import add, drop_open, open_rows
+from tagnet_spark.methods.ranker.kernels.blend import OWNED, blend
 from tagnet_spark.methods.ranker.kernels.candidates import NONE, stride
-from tagnet_spark.methods.ranker.kernels.corpus import Float32s, Seconds
+from tagnet_spark.methods.ranker.kernels.corpus import Float32s
 from tagnet_spark.methods.ranker.kernels.effort import Effort
 from tagnet_spark.methods.ranker.kernels.index import HOLDERS, Index
+from tagnet_spark.methods.ranker.kernels.ordering import order
 from tagnet_spark.methods.ranker.kernels.queries import Queries
-from tagnet_spark.methods.ranker.kernels.signals import FINDING, SIGNALS
+from tagnet_spark.methods.ranker.kernels.signals import SIGNALS, Signal
 from tagnet_spark.methods.ranker.kernels.sources import Source
-from tagnet_spark.methods.ranker.kernels.workspace import Query, Search, Workspace
+from tagnet_spark.methods.ranker.kernels.workspace import Owner, Query, Workspace
 
 LIBRARY_SEEDS = 8
 LIBRARY_VOTES = 2
 """A library is searched once for many lists, so it gets these multiples of a query's effort."""
 CANDIDATES_PER_LEADER = 10
+TRENDING_WEIGHT = 0.2
+"""Of a trending document's vote, against that of a source."""
 
 
 class Shortlists(NamedTuple):
@@ -92,45 +97,43 @@ def _shortlist(
     found: Shortlists,
     leaders: Codes,
 ) -> None:
-    """Leaves no document marked, so a workspace serves any number of calls."""
-    libraries, effort, count = queries.libraries, index.effort, len(queries.owner)
-    public = libraries.public
-    for number in range(count):
-        owner, tag = np.int64(queries.owner[number]), np.int64(queries.tag[number])
-        anonymous = queries.anonymous[number]
-        docs, place = queries.docs.items[_row(queries.docs, number)], queries.library[number]
-        library = docs if anonymous else libraries.docs.items[_row(libraries.docs, place)]
-        if not _same_owner(queries, number - 1):
-            _mark(index.era_ends, work, queries, number, library)
-            seeds = library[:: stride(len(library), LIBRARY_SEEDS * effort.seeds)]
-            newest, votes = neighbours.newest_era(work, seeds), LIBRARY_VOTES * effort.votes
-            overall = Query(owner, anonymous, np.int64(UNTAGGED), seeds, newest, votes, 0, public)
-            _search(index, work, work.library, overall)
-            candidates.from_trends(index.popular[: effort.candidates], work.library)
-            candidates.blend(work.library)
+    """Leaves nothing marked, so a workspace serves any number of calls."""
+    libraries, first = queries.libraries, 0
+    while first < len(queries.owner):
+        place, stop = queries.library[first], _end_of_owner(queries, first)
+        posts = slice(0, 0) if queries.anonymous[first] else _row(libraries.docs, place)
+        saved = libraries.docs.items[posts]
+        barred = libraries.barred.items[_row(libraries.barred, place)]
+        library.mark(work.owner, index.era_ends, saved, libraries.time[posts], barred)
 
-        _bar_unsaved(work, docs, np.int64(BARRED))
-        if tag == UNTAGGED and (anonymous or _is_library(work.post_of, docs, len(library))):
-            search, query = _copy_of_library(work), overall
-        else:
-            search, seeds = work.query, docs[:: stride(len(docs), effort.seeds)]
-            newest, votes = neighbours.newest_era(work, seeds), effort.votes
-            query = Query(owner, anonymous, tag, seeds, newest, votes, effort.candidates, public)
-            _search(index, work, search, query)
-        candidates.from_sources(proposed[number], search)
-        candidates.blend(search)
-        _list(index.allowed, work.barred, index.popular, search, found.docs[number])
-        _list_leaders(index.doc_facts, search, leaders[number])
-        context.fill_calendar(work, query.seeds)
-        context.fill_context(index, work, search.tags, query, len(docs), library)
-        _describe(index, work, search, query, found.docs[number], found.signals[number])
-
-        _bar_unsaved(work, docs, np.int64(0))
-        if not _same_owner(queries, number):
-            for doc in library:
-                work.post_of[doc] = work.library.docs.row_of[doc] = work.query.docs.row_of[doc] = 0
-            for doc in libraries.barred.items[_row(libraries.barred, place)]:
-                work.barred[doc] = False
+        # The library is searched first, in a turn of its own unless the first query asks for it.
+        # One loop serves both kinds, as a second copy of the search would double the compiling.
+        start = first if _asks_for_library(work.owner, queries, first, saved) else first - 1
+        for turn in range(start, stop):
+            is_library, number = turn == start, max(turn, first)
+            is_saved = is_library and not queries.anonymous[first]
+            docs = saved if is_saved else queries.docs.items[_row(queries.docs, number)]
+            query = _query(index.effort, work.owner, queries, number, docs, is_library)
+            _search(index, work, query, docs, is_library)
+            if is_library:
+                blend(work.docs, is_library, work.sorting.scores)
+                library.fill_library_lanes(index, work, query)
+            if turn >= first:
+                for source in range(proposed.shape[1]):
+                    candidates.from_ranking(proposed[number, source], np.float32(1), work.docs)
+                blend(work.docs, is_library, work.sorting.scores)
+                _list(index, work, found.docs[number], leaders[number])
+                scored = found.docs[number][: index.effort.candidates]
+                evidence.fetch(index.holders, index.doc_tags, index.doc_facts, scored)
+                evidence.describe_query(index, work, query)
+                evidence.follow_leaders(index, work, query.owner, leaders[number])
+                evidence.describe(index, work, query, scored, found.signals[number])
+            if is_library:
+                library.keep_library_lanes(work)
+            for accumulator in (work.groups, work.users, work.tags, work.docs):
+                drop_open(accumulator)
+        library.forget(work, saved, barred)
+        first = stop
 
 
 @step
@@ -139,128 +142,80 @@ def _row(sets: Sets, number: int) -> slice:
 
 
 @step
-def _same_owner(queries: Queries, number: int) -> bool:
-    """Whether this query and the next can share the search from a library."""
-    if not 0 <= number < len(queries.owner) - 1:
-        return False
-    anonymous = queries.anonymous[number] or queries.anonymous[number + 1]
-    return bool(queries.owner[number] == queries.owner[number + 1] and not anonymous)
+def _end_of_owner(queries: Queries, first: int) -> int:
+    """The end of the run of queries that can share the search from one library."""
+    stop = first + 1
+    while (
+        stop < len(queries.owner)
+        and queries.owner[stop] == queries.owner[first]
+        and queries.tag[stop] != UNTAGGED
+        and not (queries.anonymous[first] or queries.anonymous[stop])
+    ):
+        stop += 1
+    return stop
 
 
 @step
-def _mark(
-    era_ends: Seconds, work: Workspace, queries: Queries, number: int, library: Codes
-) -> None:
-    libraries, place = queries.libraries, queries.library[number]
-    clear(work.library.docs)
-    clear(work.query.docs)
-    for post, doc in enumerate(library, libraries.docs.indptr[place]):
-        work.library.docs.row_of[doc] = work.query.docs.row_of[doc] = BARRED
-        if not queries.anonymous[number]:
-            work.post_of[doc], work.era_of[doc] = post + 1, _era(era_ends, libraries.time[post])
-    for doc in libraries.barred.items[_row(libraries.barred, place)]:
-        work.barred[doc] = True
-
-
-@step
-def _era(era_ends: Seconds, time: int) -> int:
-    """`np.searchsorted`, which would add seconds of compiling."""
-    low, high = 0, len(era_ends)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if era_ends[middle] < time else (low, middle)
-    return low
-
-
-@step
-def _bar_unsaved(work: Workspace, docs: Codes, row: np.int64) -> None:
-    """A query may have documents that are not in its owner's library."""
-    clear(work.query.docs)
+def _asks_for_library(owner: Owner, queries: Queries, number: int, saved: Codes) -> bool:
+    docs, count = queries.docs.items[_row(queries.docs, number)], 0
     for doc in docs:
-        if not work.post_of[doc]:
-            work.query.docs.row_of[doc] = row
+        count += owner.saved_in[doc] > 0
+    is_whole = queries.anonymous[number] or count == len(docs) == len(saved)
+    return bool(is_whole and queries.tag[number] == UNTAGGED)
 
 
 @step
-def _is_library(post_of: Codes, docs: Codes, library_size: int) -> bool:
-    saved = 0
-    for doc in docs:
-        saved += post_of[doc] > 0
-    return saved == len(docs) == library_size
+def _query(
+    effort: Effort, owner: Owner, queries: Queries, number: int, docs: Codes, is_library: bool
+) -> Query:
+    tag, most, votes = int(queries.tag[number]), effort.seeds, effort.votes
+    if is_library:
+        tag, most, votes = UNTAGGED, LIBRARY_SEEDS * most, LIBRARY_VOTES * votes
+    # From the last backwards, so that a library's sample has its newest post.
+    seeds, newest = docs[:: -stride(len(docs), most)], 0
+    for seed in seeds:
+        newest = max(newest, owner.saved_in[seed] - 1)
+    user, anonymous = queries.owner[number], queries.anonymous[number]
+    return Query(user, anonymous, tag, len(docs), seeds, newest, votes)
 
 
 @step
-def _copy_of_library(work: Workspace) -> Search:
-    """The owner's other queries need the library's candidates as they are."""
-    found, own = work.library, work.query
-    rows = found.docs.last[0] + 1
-    for row in range(1, rows):
-        enter(own.docs, found.docs.keys[row])
-    for signal in range(FINDING):
-        for row in range(rows):
-            own.docs.sums[row, signal] = found.docs.sums[row, signal]
-    return Search(found.groups, found.users, found.tags, own.docs, own.sorted)
+def _search(index: Index, work: Workspace, query: Query, docs: Codes, is_library: bool) -> None:
+    evidence.fetch(index.holders, index.doc_tags, index.doc_facts, query.seeds)
+    add(work.docs, docs, with_lane(splat(0), Signal.LIBRARY_BLEND, OWNED))
+    neighbours.find_users(index, work, query)
+    neighbours.find_groups(index, work, query)
+    neighbours.find_tags(index, work, query)
+    candidates.from_groups(index, work, query)
+    candidates.from_users(index, work, query)
+    candidates.from_sessions(index, work, query)
+    candidates.from_tags(index, work, query)
+    # The owner's favourites need no vote: their rows have the library's.
+    ranked = index.popular[: index.effort.candidates] if is_library else work.owner.favourites
+    candidates.from_ranking(ranked, np.float32(TRENDING_WEIGHT * is_library), work.docs)
 
 
 @step
-def _search(index: Index, work: Workspace, search: Search, query: Query) -> None:
-    neighbours.find_groups(index, work, query, search.groups)
-    neighbours.find_users(index, work, query, search.users)
-    neighbours.find_tags(index, work.library.tags, query, search)
-    candidates.from_groups(index, work.library, query, search)
-    candidates.from_users(index, query, search)
-    candidates.from_sessions(index, work, query, search)
-    candidates.from_library(work.library, query.borrowed, search)
-    candidates.from_tags(index, query, search)
-
-
-@step
-def _list(allowed: Mask, barred: Mask, popular: Codes, search: Search, docs: Codes) -> None:
+def _list(index: Index, work: Workspace, docs: Codes, leaders: Codes) -> None:
     """The candidates and, if those are too few, the most popular of the other documents."""
-    size = 0
-    for row in search.sorted.rows[: search.docs.last[0]]:
+    voted, wanted = work.docs, len(docs)
+    while True:
+        best, size, led = work.sorting.rows[: order(work.sorting, voted, wanted)], 0, 0
+        for row in best:
+            prefetch(index.allowed, voted.keys[row])
+            prefetch(work.owner.barred, voted.keys[row])
+        for row in best:
+            doc = voted.keys[row]
+            if size < len(docs) and index.allowed[doc] and not work.owner.barred[doc]:
+                docs[size], size = doc, size + 1
+            if led < len(leaders) and index.doc_facts[doc, HOLDERS]:
+                leaders[led], led = doc, led + 1
+        if len(best) < wanted or (size == len(docs) and led == len(leaders)):
+            break
+        wanted *= 4
+    for doc in index.popular:
         if size == len(docs):
             break
-        doc = search.docs.keys[row]
-        if allowed[doc] and not barred[doc]:
-            docs[size] = doc
-            size += 1
-    for doc in popular:
-        if size == len(docs):
-            break
-        if search.docs.row_of[doc] == 0 and not barred[doc]:
-            docs[size] = doc
-            size += 1
-
-
-@step
-def _list_leaders(facts: Float32s, search: Search, leaders: Codes) -> None:
-    size = 0
-    for row in search.sorted.rows[: search.docs.last[0]]:
-        if size == len(leaders):
-            break
-        if facts[search.docs.keys[row], HOLDERS]:
-            leaders[size] = search.docs.keys[row]
-            size += 1
-
-
-@step
-def _describe(
-    index: Index, work: Workspace, search: Search, query: Query, docs: Codes, signals: Float32s
-) -> None:
-    prefetch_rows(work.library.docs, docs[: len(signals)])
-    evidence.fetch(index.holders, index.doc_tags, index.doc_facts, docs[: len(signals)])
-    for place in range(len(signals)):
-        doc, out = docs[place], signals[place]
-        if doc == NONE:
-            break
-        for signal in range(SIGNALS):
-            out[signal] = work.context[signal]
-        evidence.add_votes(work.library, search, doc, out)
-        evidence.add_facts(index.doc_facts[doc], index.present, query.newest, out)
-        evidence.add_holders(
-            index.holders, search.users, work.library.users, work.calendar, index.present, doc, out
-        )
-        evidence.add_profile(
-            index.doc_tags, search.tags, work.library.tags, int(query.tag), doc, out
-        )
+        is_voted = voted.row_of[doc] >= open_rows(voted).start
+        if not (is_voted or work.owner.saved_in[doc] or work.owner.barred[doc]):
+            docs[size], size = doc, size + 1

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from tagnet_spark.core.arrays import Codes, Integers, Longs, spans
 from tagnet_spark.core.jit import entry
 from tagnet_spark.corpus.sets import Sets
-from tagnet_spark.methods.ranker.kernels.corpus import narrow, offsets, owners
+from tagnet_spark.methods.ranker.kernels.corpus import Float32s, narrow, offsets, owners
 
 
 def invert(sets: Sets, among: slice) -> tuple[Sets, Longs]:
@@ -21,9 +21,7 @@ def invert(sets: Sets, among: slice) -> tuple[Sets, Longs]:
 
 def positions_of(values: Codes, among: slice) -> Sets:
     """For each value in a range, where it occurs."""
-    found = np.flatnonzero((values >= among.start) & (values < among.stop)).astype(np.int32)
-    sizes = np.bincount(values[found] - among.start, minlength=among.stop - among.start)
-    return Sets(offsets(sizes), found[np.argsort(values[found], kind="stable")])
+    return invert(Sets(narrow(np.arange(len(values) + 1)), values), among)[0]
 
 
 def count_items(bags: Sets, width: int) -> csr_array:
@@ -40,11 +38,43 @@ def lowest(indptr: Longs, keys: Integers, limit: int) -> tuple[Longs, Longs]:
     return narrow(offsets(sizes)), order[spans(starts, starts + sizes)]
 
 
+def highest(indptr: Longs, weights: Float32s, limit: int) -> tuple[Longs, Longs]:
+    """Likewise for the highest weights. Positive floats are ordered as their bits are."""
+    return lowest(indptr, np.iinfo(np.int32).max - weights.view(np.int32), limit)
+
+
+def merge_sets(sets: Sets, chosen: Sets, width: int) -> tuple[Longs, Codes, Float32s, Float32s]:
+    """The union of each row's `chosen` sets, as bounds and items.
+
+    With them come how many of the sets hold each item, and the sum of those sets' inverse roots.
+    """
+    room = int((sets.indptr[chosen.items + 1] - sets.indptr[chosen.items]).sum())
+    merged = Sets(np.zeros(len(chosen.indptr), np.int64), np.empty(room, np.int32))
+    sums = np.zeros((2, room), dtype=np.float32)
+    _merge(sets, chosen, np.full(width, -1), merged, sums)
+    end = merged.indptr[-1]
+    return merged.indptr, merged.items[:end], sums[0, :end], sums[1, :end]
+
+
 def total_sizes(sets: Sets, labels: Codes, width: int) -> Longs:
     """The items of all the sets with each label."""
     totals = np.zeros(width, dtype=np.int64)
     _add_sizes(sets.indptr, labels, totals)
     return totals
+
+
+@entry
+def _merge(sets: Sets, chosen: Sets, place_of: Longs, merged: Sets, sums: Float32s) -> None:
+    end = 0
+    for row in range(len(chosen.indptr) - 1):
+        for number in chosen.items[chosen.indptr[row] : chosen.indptr[row + 1]]:
+            items = sets.items[sets.indptr[number] : sets.indptr[number + 1]]
+            for item in items:
+                if place_of[item] < merged.indptr[row]:
+                    place_of[item], merged.items[end], end = end, item, end + 1
+                sums[0, place_of[item]] += 1
+                sums[1, place_of[item]] += 1 / np.sqrt(len(items))
+        merged.indptr[row + 1] = end
 
 
 @entry

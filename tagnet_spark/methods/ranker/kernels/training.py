@@ -12,8 +12,9 @@ from tagnet_spark.core.arrays import Longs, Mask, find, pack
 from tagnet_spark.methods.ranker.kernels.candidates import NONE
 from tagnet_spark.methods.ranker.kernels.corpus import CompactCorpus, offsets, owners
 from tagnet_spark.methods.ranker.kernels.effort import Effort
+from tagnet_spark.methods.ranker.kernels.fitting import Examples, fit
 from tagnet_spark.methods.ranker.kernels.index import Index, build_index, narrowed
-from tagnet_spark.methods.ranker.kernels.network import Examples, Network, fit, one_thread
+from tagnet_spark.methods.ranker.kernels.network import Network
 from tagnet_spark.methods.ranker.kernels.queries import queries_for
 from tagnet_spark.methods.ranker.kernels.shortlist import shortlist
 from tagnet_spark.methods.ranker.kernels.sources import Source
@@ -75,9 +76,8 @@ def fit_network(parts: Sequence[Examples], effort: Effort, number: int) -> Netwo
     """`parts` must come in the order of their splits and batches."""
     if sum(len(part.indptr) - 1 for part in parts) < FEWEST_EXAMPLES:
         return None
-    with one_thread():
-        examples = _lists(parts, held_back=False)
-        return fit(examples, effort.epochs, np.random.default_rng(number))
+    examples = _lists(parts, held_back=False)
+    return fit(examples, effort.units, effort.epochs, np.random.default_rng(number))
 
 
 def held_back(parts: Sequence[Examples]) -> Examples:
@@ -87,8 +87,7 @@ def held_back(parts: Sequence[Examples]) -> Examples:
 def held_back_score(networks: Sequence[Network], lists: Examples) -> float:
     """Mean average precision on the held-back lists, over the answers among their candidates."""
     indptr, signals, hidden, weight = lists
-    with one_thread():
-        scores = np.sum([network.score(signals) for network in networks], axis=0)
+    scores = np.sum([network.score(signals) for network in networks], axis=0)
     row_list = owners(indptr)
     order = np.lexsort((hidden, -scores, row_list))
     hidden = hidden[order]

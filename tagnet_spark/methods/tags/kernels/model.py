@@ -13,8 +13,9 @@ import numpy as np
 from tagnet_spark.core.arrays import Codes, Floats, Mask, find
 from tagnet_spark.methods.ranker.kernels.candidates import NONE
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s, offsets
+from tagnet_spark.methods.ranker.kernels.fitting import Examples, fit
 from tagnet_spark.methods.ranker.kernels.index import Index
-from tagnet_spark.methods.ranker.kernels.network import Examples, Network, fit, one_thread
+from tagnet_spark.methods.ranker.kernels.network import Network, one_thread
 from tagnet_spark.methods.ranker.kernels.queries import NOTHING_PERSONAL, Personal
 from tagnet_spark.methods.tags.kernels.candidates import Evidence, TagCounts, candidates, count_tags
 from tagnet_spark.methods.tags.kernels.posts import NO_HISTORY, NOTHING, Post, history_of
@@ -32,7 +33,7 @@ UNKNOWN_EVERY = 10
 """One example in so many does without its user, and another without its document."""
 HEAD = 30
 """So many first candidates are all learnt from, and as many again are sampled from the rest."""
-EPOCHS = 16
+UNITS, EPOCHS = 64, 16
 TEXT_VOTES = 1000
 
 _BLEND = {
@@ -88,8 +89,7 @@ def learn_tags(index: Index, text: Sequence[TextIndex]) -> TagModel:
         return TagModel(evidence.counts, ())
     indptr = offsets(np.array([len(given) for _, given, _ in lists]))
     examples = Examples(indptr, *map(np.concatenate, zip(*lists, strict=True)))
-    with one_thread():
-        return TagModel(evidence.counts, (fit(examples, EPOCHS, rng),))
+    return TagModel(evidence.counts, (fit(examples, UNITS, EPOCHS, rng),))
 
 
 def _terms(evidence: Evidence, doc: int, text: str | None = None) -> Codes:

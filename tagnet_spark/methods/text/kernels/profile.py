@@ -7,12 +7,14 @@ from numpy import float32 as f32
 
 from tagnet_spark.core.arrays import Codes, Mask
 from tagnet_spark.core.jit import prefetch, step
+from tagnet_spark.core.lanes import splat
 from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels.accumulator import (
     Accumulator,
+    add_one,
     clear,
-    enter,
     new_accumulator,
+    open_rows,
 )
 from tagnet_spark.methods.ranker.kernels.candidates import NONE
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s
@@ -52,15 +54,15 @@ class Cosines(NamedTuple):
 def new_profile(terms: int, depth: int) -> Profile:
     links = np.zeros((MOST_SEEDS * depth + 1, 2), dtype=np.int32)
     by_seed = (np.zeros(MOST_SEEDS, kind) for kind in ("i4", "f4", "f4"))
-    return Profile(depth, new_accumulator(terms, 4), np.zeros(_MARKS, np.bool_), links, *by_seed)
+    return Profile(depth, new_accumulator(terms), np.zeros(_MARKS, np.bool_), links, *by_seed)
 
 
 @step
 def fill(words: Words, profile: Profile, topics: Topics, number: int) -> tuple[f32, f32, int]:
     """Returns the lengths of the seeds' sum and of the leaders', and how many seeds have text."""
     terms, items, link, seeds = profile.terms, words.doc_terms.items, 0, 0
-    for term in terms.keys[1 : terms.last[0] + 1]:
-        profile.marks[term & _MARKS - 1] = False
+    for row in open_rows(terms):
+        profile.marks[terms.keys[row] & _MARKS - 1] = False
     clear(terms)
     own = topics.seeds.items[span(topics.seeds, number)]
     leaders = topics.leaders.items[span(topics.leaders, number)]
@@ -77,21 +79,23 @@ def fill(words: Words, profile: Profile, topics: Topics, number: int) -> tuple[f
         scale = words.doc_scale[doc]
         profile.seed_doc[seeds], profile.seed_scale[seeds] = doc, scale
         for term in items[_head(words, profile, doc)]:
-            row, link = enter(terms, term), link + 1
+            row, link = add_one(terms, term, splat(0)), link + 1
             terms.sums[row, SEEDS] += scale * words.weight[term]
             profile.links[link, 0], profile.links[link, 1] = seeds, terms.sums[row, LAST_LINK]
             terms.sums[row, LAST_LINK] = link
         seeds += scale > 0
     for doc in leaders:
         for term in items[_head(words, profile, doc)]:
-            terms.sums[enter(terms, term), LEADERS] += words.doc_scale[doc] * words.weight[term]
+            terms.sums[add_one(terms, term, splat(0)), LEADERS] += (
+                words.doc_scale[doc] * words.weight[term]
+            )
     name, squares = topics.names.items[span(topics.names, number)], f32(0)
     for term in name:
         squares += words.weight[term] * words.weight[term]
     for term in name:
-        terms.sums[enter(terms, term), NAME] = words.weight[term] / np.sqrt(squares)
-    for term in terms.keys[1 : terms.last[0] + 1]:
-        profile.marks[term & _MARKS - 1] = True
+        terms.sums[add_one(terms, term, splat(0)), NAME] = words.weight[term] / np.sqrt(squares)
+    for row in open_rows(terms):
+        profile.marks[terms.keys[row] & _MARKS - 1] = True
     return _length(terms, SEEDS), _length(terms, LEADERS), seeds
 
 
@@ -134,6 +138,6 @@ def _head(words: Words, profile: Profile, doc: int) -> slice:
 def _length(terms: Accumulator, column: int) -> f32:
     """At least that of one unit vector, so that it can be divided by."""
     squares = f32(0)
-    for row in range(1, terms.last[0] + 1):
+    for row in open_rows(terms):
         squares += terms.sums[row, column] * terms.sums[row, column]
     return max(f32(1), f32(np.sqrt(squares)))

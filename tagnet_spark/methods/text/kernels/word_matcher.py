@@ -8,19 +8,20 @@ from numpy import float32 as f32
 
 from tagnet_spark.core.arrays import Codes, Mask
 from tagnet_spark.core.jit import entry, prefetch, step
+from tagnet_spark.core.lanes import splat
 from tagnet_spark.methods.ranker.kernels.accumulator import (
-    BARRED,
     Accumulator,
-    SortBuffer,
+    add,
     clear,
-    enter,
+    drop_open,
+    freeze,
     new_accumulator,
-    new_sort_buffer,
-    order,
-    prefetch_rows,
+    open_rows,
 )
+from tagnet_spark.methods.ranker.kernels.blend import OWNED
 from tagnet_spark.methods.ranker.kernels.candidates import NONE
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s
+from tagnet_spark.methods.ranker.kernels.ordering import SortBuffer, new_sort_buffer, order
 from tagnet_spark.methods.text.kernels.profile import (
     NAME,
     SEEDS,
@@ -66,7 +67,7 @@ class WordMatcher:
         terms, docs = len(words.hashes), len(allowed)
         self.words, self._profile = words, new_profile(terms, min(depth, MOST_TERMS))
         buffer = new_sort_buffer(max(terms, docs))
-        self._tally = _Tally(new_accumulator(docs, 1), buffer, allowed, votes)
+        self._tally = _Tally(new_accumulator(docs), buffer, allowed, votes)
 
     def search(self, topics: Topics, count: int) -> Codes:
         found = np.full((len(topics.library), count), NONE, dtype=np.int32)
@@ -92,35 +93,33 @@ def _search(words: Words, profile: Profile, tally: _Tally, topics: Topics, found
     for number in range(len(found)):
         owned = topics.libraries.items[span(topics.libraries, library[number])]
         if number == 0 or library[number - 1] != library[number]:
-            for doc in owned:
-                docs.row_of[doc] = BARRED
+            clear(docs)
+            add(docs, owned, splat(OWNED))
+            freeze(docs)
         length, _, _ = fill(words, profile, topics, number)
         _read_postings(words, profile.terms, length, tally)
-        for row in range(1, docs.last[0] + 1):
+        for row in open_rows(docs):
             doc = docs.keys[row]
-            buffer.scores[row] = docs.sums[row, 0] * words.doc_scale[doc] * tally.allowed[doc]
-        for place, row in enumerate(buffer.rows[: min(order(buffer, docs), found.shape[1])]):
+            buffer.scores[row] = (
+                max(f32(0), docs.sums[row, 0]) * words.doc_scale[doc] * tally.allowed[doc]
+            )
+        for place, row in enumerate(buffer.rows[: order(buffer, docs, found.shape[1])]):
             found[number, place] = docs.keys[row]
-        clear(docs)
-        if number == len(found) - 1 or library[number + 1] != library[number]:
-            for doc in owned:
-                docs.row_of[doc] = 0
+        drop_open(docs)
 
 
 @step
 def _read_postings(words: Words, terms: Accumulator, length: f32, tally: _Tally) -> None:
     """A term at a time, the heaviest first, until the votes are spent."""
     docs, buffer, left = tally.docs, tally.sorted, tally.votes
-    for row in range(1, terms.last[0] + 1):
+    for row in open_rows(terms):
         share = terms.sums[row, SEEDS] / length + terms.sums[row, NAME]
         buffer.scores[row] = share * words.weight[terms.keys[row]]
         prefetch(words.term_docs.items, words.term_docs.indptr[terms.keys[row]])
-    for row in buffer.rows[: order(buffer, terms)]:
+    for row in buffer.rows[: order(buffer, terms, len(buffer.rows))]:
         holding = words.term_docs.items[span(words.term_docs, terms.keys[row])]
         holding = holding[: min(left, tally.votes // FEWEST_TERMS)]
-        prefetch_rows(docs, holding)
-        for doc in holding:
-            docs.sums[enter(docs, doc), 0] += buffer.scores[row]
+        add(docs, holding, splat(buffer.scores[row]))
         left -= len(holding)
         if not left:
             break
