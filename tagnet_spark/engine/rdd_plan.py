@@ -1,7 +1,6 @@
 """Blocks in RDDs, for a classic session. Only public names are used.
 
-DataFrames have no zip without a shuffle, and take seconds to start. docs/architecture.md has the
-cost that this form avoids.
+DataFrames have no zip without a shuffle, and take seconds to start.
 """
 
 from __future__ import annotations

@@ -14,6 +14,7 @@ from tagnet_spark.core.location import Location
 from tagnet_spark.corpus.corpus import Corpora
 from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.methods.method import Recommendations, Training
+from tagnet_spark.methods.ranker.kernels.fitting import Examples
 from tagnet_spark.methods.ranker.kernels.flat import Arrays, flatten, unflatten
 from tagnet_spark.methods.ranker.kernels.shortlist import signal_count
 from tagnet_spark.methods.ranker.learning import (
@@ -33,7 +34,7 @@ from tagnet_spark.methods.ranker.model import (
 from tagnet_spark.methods.ranker.numbering import number
 from tagnet_spark.methods.ranker.settings import RankerSettings
 from tagnet_spark.methods.ranker.storage import load_networks, save_model
-from tagnet_spark.methods.tags.kernels.model import UNLEARNT, learn_tags
+from tagnet_spark.methods.tags.kernels.model import UNLEARNT, fit_tags, tag_examples
 from tagnet_spark.methods.text.step import index_text
 from tagnet_spark.store.checksums import Checksum, save_checksums
 
@@ -73,17 +74,25 @@ class RankerMethod:
             keys = arrays[WANTED] if is_chosen else None
             return list_tables(model_of(arrays), settings, share, keys)
 
+        def for_tags(arrays: Arrays, share: slice) -> Iterator[tuple[int, Examples]]:
+            model = model_of(arrays)
+            return tag_examples(model.ranker.indexed, model.text, share)
+
         def save(folder: Location) -> None:
-            files = index.map(lambda arrays, at: _save(model_of(arrays), folder, at)).collect()
-            save_checksums(folder, dict(sorted([*files, *text.save_vectors(folder).items()])))
+            posts = index.map(for_tags).collect()
+            saved = index.map(lambda arrays, at: _save(model_of(arrays), posts, folder, at))
+            files = [*saved.collect(), *text.save_vectors(folder).items()]
+            save_checksums(folder, dict(sorted(files)))
 
         return Recommendations(index.map(tables), save, training)
 
 
-def _save(model: RankerModel, folder: Location, share: slice) -> Iterable[tuple[str, Checksum]]:
-    """No list needs the model of tags, so one task learns it here, while the others write."""
+def _save(
+    model: RankerModel, posts: list[tuple[int, Examples]], folder: Location, share: slice
+) -> Iterable[tuple[str, Checksum]]:
+    """No list needs the model of tags, so one task fits it here, while the others write."""
     if not share.start:
-        model = model._replace(tags=learn_tags(model.ranker.indexed, model.text))
+        model = model._replace(tags=fit_tags(model.ranker.indexed, posts))
     return save_model(model, folder, share).items()
 
 

@@ -1,6 +1,6 @@
 """Fitting a network to lists of candidates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +31,12 @@ class Examples(NamedTuple):
     hidden: Mask
     weight: Float32s
     """How much a hidden candidate matters, or how many candidates another one stands for."""
+
+    @staticmethod
+    def concat(parts: Sequence["Examples"]) -> "Examples":
+        sizes = np.concatenate([np.diff(part.indptr) for part in parts])
+        columns = zip(*(part[1:] for part in parts), strict=True)
+        return Examples(offsets(sizes), *map(np.concatenate, columns))
 
     def take(self, lists: Longs) -> "Examples":
         starts, ends = self.indptr[lists], self.indptr[lists + 1]

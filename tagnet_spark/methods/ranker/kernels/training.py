@@ -105,9 +105,7 @@ def _lists(parts: Iterable[Examples], held_back: bool) -> Examples:
         lists = np.arange(len(part.indptr) - 1)
         chosen.append(part.take(lists[((first + lists) % HELD_BACK == 0) == held_back]))
         first += len(lists)
-    sizes = np.concatenate([np.diff(part.indptr) for part in chosen])
-    columns = zip(*(part[1:] for part in chosen), strict=True)
-    return Examples(offsets(sizes), *map(np.concatenate, columns))
+    return Examples.concat(chosen)
 
 
 def _label(

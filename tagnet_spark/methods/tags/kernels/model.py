@@ -4,13 +4,14 @@ The examples are read from the finished index. Each sees only its owner's earlie
 its own tags taken out of its document's counts, so nothing needs to be indexed again.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
 from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
 
-from tagnet_spark.core.arrays import Codes, Floats, Mask, find
+from tagnet_spark.core.arrays import Codes, Floats, find, starts_run
 from tagnet_spark.methods.ranker.kernels.candidates import NONE
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s, offsets
 from tagnet_spark.methods.ranker.kernels.fitting import Examples, fit
@@ -33,7 +34,7 @@ UNKNOWN_EVERY = 10
 """One example in so many does without its user, and another without its document."""
 HEAD = 30
 """So many first candidates are all learnt from, and as many again are sampled from the rest."""
-UNITS, EPOCHS = 64, 16
+UNITS, EPOCHS = 64, 8
 TEXT_VOTES = 1000
 
 _BLEND = {
@@ -80,16 +81,27 @@ class Tagger:
 
 
 def learn_tags(index: Index, text: Sequence[TextIndex]) -> TagModel:
-    evidence, rng = _evidence(index, text, count_tags(index)), np.random.default_rng(0)
-    lists = [_example(evidence, post, rng) for post in _latest_posts(evidence)]
-    lists = [
-        (signals, given, weight) for signals, given, weight in lists if 0 < given.sum() < len(given)
-    ]
-    if len(lists) < FEWEST_EXAMPLES:
-        return TagModel(evidence.counts, ())
-    indptr = offsets(np.array([len(given) for _, given, _ in lists]))
-    examples = Examples(indptr, *map(np.concatenate, zip(*lists, strict=True)))
-    return TagModel(evidence.counts, (fit(examples, UNITS, EPOCHS, rng),))
+    """Both steps in one process."""
+    return fit_tags(index, tag_examples(index, text))
+
+
+def tag_examples(
+    index: Index, text: Sequence[TextIndex], share: slice = slice(None)
+) -> Iterator[tuple[int, Examples]]:
+    """One task's share of the examples, each under its number."""
+    evidence = _evidence(index, text, count_tags(index))
+    for number, post in _latest_posts(evidence, share):
+        example = _example(evidence, post, number)
+        if 0 < example.hidden.sum() < len(example.hidden):
+            yield number, example
+
+
+def fit_tags(index: Index, numbered: Iterable[tuple[int, Examples]]) -> TagModel:
+    parts = [example for _, example in sorted(numbered, key=itemgetter(0))]
+    if len(parts) < FEWEST_EXAMPLES:
+        return TagModel(count_tags(index), ())
+    network = fit(Examples.concat(parts), UNITS, EPOCHS, np.random.default_rng(0))
+    return TagModel(count_tags(index), (network,))
 
 
 def _terms(evidence: Evidence, doc: int, text: str | None = None) -> Codes:
@@ -108,35 +120,34 @@ def _evidence(index: Index, text: Sequence[TextIndex], counts: TagCounts) -> Evi
     )
 
 
-def _latest_posts(evidence: Evidence) -> Iterator[Post]:
+def _latest_posts(evidence: Evidence, share: slice) -> Iterator[tuple[int, Post]]:
     """The same number from each of a sample of users, so that the busiest do not drown the rest."""
     corpus = evidence.indexed.corpus
-    users = np.unique(corpus.group_user)
+    users = corpus.group_user[starts_run(corpus.group_user)]
     each = max(FEWEST_EACH, EXAMPLES // max(1, len(users)))
     users = users[np.argsort(corpus.user_hash[users], kind="stable")[: EXAMPLES // FEWEST_EACH]]
-    number = 0
-    for user in users.tolist():
+    firsts = offsets(np.diff(corpus.timeline)[users].clip(max=each))[:-1]
+    for user, first in zip(users[share].tolist(), firsts[share].tolist(), strict=True):
         history = history_of(corpus, NOTHING_PERSONAL, user)
-        for place in range(len(history.docs))[-each:]:
-            doc, number = int(history.docs[place]), number + 1
+        for number, place in enumerate(range(len(history.docs))[-each:], first):
+            doc = int(history.docs[place])
             post = Post(
                 user, history.before(place), doc, _terms(evidence, doc), history.tags_of(place)
             )
             if number % UNKNOWN_EVERY == 0:
                 post = post._replace(history=NO_HISTORY)
-            yield post._replace(doc=NONE) if number % UNKNOWN_EVERY == 1 else post
+            yield number, post._replace(doc=NONE) if number % UNKNOWN_EVERY == 1 else post
 
 
-def _example(
-    evidence: Evidence, post: Post, rng: np.random.Generator
-) -> tuple[Float32s, Mask, Float32s]:
+def _example(evidence: Evidence, post: Post, number: int) -> Examples:
     tags, signals = candidates(evidence, post)
     given, rest = find(post.given, tags) >= 0, np.argsort(-_blend(signals), kind="stable")[HEAD:]
     stride, weight = len(rest) // HEAD + 1, np.ones(len(tags), dtype=np.float32)
     weight[rest] = 0
-    weight[rest[rng.integers(stride) :: stride]] = stride
+    weight[rest[number % stride :: stride]] = stride
     weight[given] = 1 / len(post.given)
-    return signals[weight > 0], given[weight > 0], weight[weight > 0]
+    kept = np.flatnonzero(weight)
+    return Examples(np.array([0, len(kept)]), signals[kept], given[kept], weight[kept])
 
 
 def _blend(signals: Float32s) -> Float32s:
