@@ -33,7 +33,18 @@ from tagnet_spark.methods.ranker.kernels.training import examples_of, fit_networ
 from tagnet_spark.methods.ranker.kernels.workspace import new_workspace
 
 PARTS = ("given", "temporal", "libraries", "effort", "ablation")
-FAMILIES = ("GROUP", "TAG", "PROFILE", "SESSION", "DATE", "USER", "LIBRARY", "DIFFUSION", "QUERY")
+FAMILIES = (
+    "GROUP",
+    "SEED",
+    "TAG",
+    "PROFILE",
+    "SESSION",
+    "DATE",
+    "USER",
+    "LIBRARY",
+    "DIFFUSION",
+    "QUERY",
+)
 ABLATION_SPLITS = 2
 RESAMPLES = 2000
 

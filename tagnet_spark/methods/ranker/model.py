@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from tagnet_spark.core.arrays import Codes, Longs, find, spans, unpack
 from tagnet_spark.methods.ranker.kernels.ids import Vocabulary
+from tagnet_spark.methods.ranker.kernels.naming import nearest_neighbours
 from tagnet_spark.methods.ranker.kernels.network import Network
 from tagnet_spark.methods.ranker.kernels.queries import Personal, list_keys, queries_for
 from tagnet_spark.methods.ranker.kernels.ranking import Ranker, Suggestions, rank
-from tagnet_spark.methods.ranker.kernels.reasons import nearest_neighbours
 from tagnet_spark.methods.ranker.kernels.workspace import new_workspace
 from tagnet_spark.methods.ranker.settings import RankerSettings
 from tagnet_spark.methods.tags.kernels.model import TagModel

@@ -76,6 +76,7 @@ class Definitions:
             **self._of_holders(owner, tag, doc),
             **self._of_tags(owner, tag, doc),
             **self._of_leaders(doc, leaders),
+            **self._of_seeds(self.held[owner, tag], doc),
             **self._of_doc(doc),
             **self._of_query(owner, tag),
         }
@@ -221,6 +222,20 @@ class Definitions:
         return {
             Signal.USER_OF_LEADERS: sum(self._walk(weights, user) for user in self.holders[doc]),
             Signal.PROFILE_OF_LEADERS: dot(self.profiles[doc], self._profile(weights)),
+        }
+
+    def _of_seeds(self, seeds, doc):
+        held, by_users, by_tags = [len(users) for users in self.holders], {}, {}
+        for seed in seeds:
+            shrunk = ((held[doc] + 5) * (held[seed] + 5)) ** -0.5
+            cosine = dot(self.profiles[doc], self.profiles[seed])
+            by_users[seed] = shrunk * len(self.holders[doc] & self.holders[seed])
+            by_tags[seed] = shrunk * sqrt(held[doc] * held[seed]) * cosine
+        return {
+            Signal.SEED_CLOSEST: max(by_users[seed] + by_tags[seed] for seed in seeds),
+            Signal.SEED_SQUARED_COSINES: dot(by_users, by_users),
+            Signal.SEED_RARE_COSINES: sum(by_users[seed] ** 2 / (held[seed] + 5) for seed in seeds),
+            Signal.SEED_TAG_COSINES: dot(by_tags, by_tags),
         }
 
     def _of_doc(self, doc):

@@ -100,7 +100,7 @@ def test_a_source_votes_by_rank_and_adds_its_own_signals():
     corpus = corpus_of(random_rows(4))
     index = build_index(corpus, SMALL._replace(candidates=150))
     queries = queries_for(corpus, all_keys(corpus)[:20])
-    docs, signals = shortlist(index, new_workspace(index), queries, sources=[Fixed()])
+    docs, signals, _ = shortlist(index, new_workspace(index), queries, sources=[Fixed()])
     votes, tagged = (docs == 7) / 30 + (docs == 3) / 32, queries.tag != UNTAGGED
     assert signals[tagged, :, Signal.PROPOSED] == pytest.approx(votes[tagged])
     assert np.array_equal(signals[..., -1], docs.clip(min=0))

@@ -7,9 +7,9 @@ import pytest
 from tagnet_spark.corpus.rows import NO_TIME, UNTAGGED
 from tagnet_spark.methods.ranker.kernels.candidates import NONE
 from tagnet_spark.methods.ranker.kernels.index import build_index
+from tagnet_spark.methods.ranker.kernels.naming import nearest_neighbours
 from tagnet_spark.methods.ranker.kernels.queries import queries_for
 from tagnet_spark.methods.ranker.kernels.ranking import Ranker, rank
-from tagnet_spark.methods.ranker.kernels.reasons import nearest_neighbours
 from tagnet_spark.methods.ranker.kernels.workspace import new_workspace
 from tests.methods.ranker.worlds import (
     SMALL,

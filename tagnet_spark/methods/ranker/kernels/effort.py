@@ -87,12 +87,11 @@ def at_level(level: float) -> Effort:
     """The caps on a list, without the steps that only some corpora can afford."""
     root = sqrt(level)
     return Effort(
-        # Following holders is most of a large corpus's time, so this cap falls fastest.
-        fan_out=ceil(min(400 * root, 520 * level)),
-        profile_tags=ceil(48 * root),
+        fan_out=ceil(400 * level),
+        profile_tags=ceil(48 * level**0.7),
         seeds=ceil(200 * root),
-        votes=ceil(12_000 * level**1.2),
-        candidates=max(40, ceil(320 * root)),
+        votes=ceil(12_000 * level**1.5),
+        candidates=max(40, ceil(420 * level**0.75)),
         diffuses=0,
         core=0,
         dimensions=0,

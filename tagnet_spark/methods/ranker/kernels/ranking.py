@@ -12,7 +12,6 @@ from tagnet_spark.methods.ranker.kernels.corpus import Float32s, offsets, owners
 from tagnet_spark.methods.ranker.kernels.index import Index
 from tagnet_spark.methods.ranker.kernels.network import Network
 from tagnet_spark.methods.ranker.kernels.queries import Queries
-from tagnet_spark.methods.ranker.kernels.reasons import explain
 from tagnet_spark.methods.ranker.kernels.shortlist import Shortlists, shortlist
 from tagnet_spark.methods.ranker.kernels.signals import Signal
 from tagnet_spark.methods.ranker.kernels.sources import Explainer, Source
@@ -36,7 +35,7 @@ class Suggestions(NamedTuple):
     """A document's share of the odds among its list's candidates."""
     closest: Codes
     savers: Codes
-    """These two are the `Reasons`."""
+    """These two are as in `Reasons`."""
 
 
 def rank(
@@ -48,12 +47,11 @@ def rank(
     for start in range(0, count, step):
         batch = queries.take(np.arange(start, min(count, start + step)))
         found = shortlist(ranker.indexed, work, batch, top, sources)
-        lists, scores = _best(found, _odds(ranker.networks, found), top)
-        reasons = explain(ranker.indexed, work, batch, lists)
+        best = _best(found, _odds(ranker.networks, found), top)
         for source in sources:
             if isinstance(source, Explainer):
-                _explain_rest(source, batch, lists, reasons.closest)
-        parts.append((lists.sizes(), lists.items, scores, *reasons))
+                _explain_rest(source, batch, Sets(offsets(best.sizes), best.docs), best.closest)
+        parts.append(best)
     return Suggestions(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -88,7 +86,7 @@ def _odds(networks: tuple[Network, ...], found: Shortlists) -> Float32s:
     return odds
 
 
-def _best(found: Shortlists, odds: Float32s, top: int) -> tuple[Sets, Float32s]:
+def _best(found: Shortlists, odds: Float32s, top: int) -> Suggestions:
     """The scored candidates by score, and then the others as they were, with dwindling scores."""
     docs, scored = found.docs, odds.shape[1]
     shares = np.where(docs[:, :scored] == NONE, 0, odds / odds.sum(axis=1, keepdims=True))
@@ -100,6 +98,8 @@ def _best(found: Shortlists, odds: Float32s, top: int) -> tuple[Sets, Float32s]:
         rest = np.arange(scored, top)
         order = np.hstack([order, np.tile(rest, (len(docs), 1))])
         scores = np.hstack([scores, scores[:, -1:] / (rest - scored + 2).astype(np.float32)])
-    docs = docs.take(order + np.arange(len(docs))[:, None] * docs.shape[1])
-    filled = docs != NONE
-    return Sets(offsets(filled.sum(axis=1)), docs[filled]), scores[filled]
+    places = order + np.arange(len(docs))[:, None] * docs.shape[1]
+    filled, (closest, _, savers) = docs.take(places) != NONE, found.reasons
+    places = places[filled]
+    reasons = closest.take(places), savers.take(places)
+    return Suggestions(filled.sum(axis=1), docs.take(places), scores[filled], *reasons)

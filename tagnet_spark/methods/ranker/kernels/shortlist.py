@@ -26,6 +26,7 @@ from tagnet_spark.methods.ranker.kernels.effort import Effort
 from tagnet_spark.methods.ranker.kernels.index import HOLDERS, Index
 from tagnet_spark.methods.ranker.kernels.ordering import order
 from tagnet_spark.methods.ranker.kernels.queries import Queries
+from tagnet_spark.methods.ranker.kernels.reasons import Reasons, compare
 from tagnet_spark.methods.ranker.kernels.signals import SIGNALS, Signal
 from tagnet_spark.methods.ranker.kernels.sources import Source
 from tagnet_spark.methods.ranker.kernels.workspace import Owner, Query, Workspace
@@ -45,6 +46,7 @@ class Shortlists(NamedTuple):
     """`NONE` once the corpus has nothing more that the owner lacks."""
     signals: Float32s
     """For the first `Effort.candidates` of them."""
+    reasons: Reasons
 
 
 def shortlist(
@@ -54,9 +56,11 @@ def shortlist(
     count, scored = len(queries.owner), index.effort.candidates
     sources = [*_own_sources(index), *sources]
     length, width = max(length, scored), SIGNALS + sum(source.signals for source in sources)
+    shape = count, length
     found = Shortlists(
-        np.full((count, length), NONE, dtype=np.int32),
+        np.full(shape, NONE, dtype=np.int32),
         np.zeros((count, scored, width), dtype=np.float32),
+        Reasons(np.full(shape, NONE, np.int32), np.zeros(shape, "f4"), np.zeros(shape, np.int32)),
     )
     proposed = np.full((count, len(sources), scored), NONE, dtype=np.int32)
     for number, source in enumerate(sources):
@@ -123,11 +127,7 @@ def _shortlist(
                     candidates.from_ranking(proposed[number, source], np.float32(1), work.docs)
                 blend(work.docs, is_library, work.sorting.scores)
                 _list(index, work, found.docs[number], leaders[number])
-                scored = found.docs[number][: index.effort.candidates]
-                evidence.fetch(index.holders, index.doc_tags, index.doc_facts, scored)
-                evidence.describe_query(index, work, query)
-                evidence.follow_leaders(index, work, query.owner, leaders[number])
-                evidence.describe(index, work, query, scored, found.signals[number])
+                _describe(index, work, query, docs, found, number, leaders[number])
             if is_library:
                 library.keep_library_lanes(work)
             for accumulator in (work.groups, work.users, work.tags, work.docs):
@@ -219,3 +219,26 @@ def _list(index: Index, work: Workspace, docs: Codes, leaders: Codes) -> None:
         is_voted = voted.row_of[doc] >= open_rows(voted).start
         if not (is_voted or work.owner.saved_in[doc] or work.owner.barred[doc]):
             docs[size], size = doc, size + 1
+
+
+@step
+def _describe(
+    index: Index,
+    work: Workspace,
+    query: Query,
+    own: Codes,
+    found: Shortlists,
+    number: int,
+    leaders: Codes,
+) -> None:
+    docs, signals, (closest, closeness, savers) = (
+        found.docs[number],
+        found.signals[number],
+        found.reasons,
+    )
+    evidence.fetch(index.holders, index.doc_tags, index.doc_facts, docs)
+    evidence.describe_query(index, work, query)
+    evidence.follow_leaders(index, work, query.owner, leaders)
+    evidence.describe(index, work, query, docs[: len(signals)], signals)
+    reasons = Reasons(closest[number], closeness[number], savers[number])
+    compare(index, work.links, query.owner, own, docs, reasons, signals)

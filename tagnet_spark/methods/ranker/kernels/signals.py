@@ -66,6 +66,12 @@ class Signal(IntEnum):
     POPULARITY_TREND = auto()
     BLEND = auto()
 
+    # The candidate against each seed in turn, as in `reasons`.
+    SEED_CLOSEST = auto()
+    SEED_SQUARED_COSINES = auto()  # of their holders
+    SEED_RARE_COSINES = auto()  # the same, mostly with the seeds that few hold
+    SEED_TAG_COSINES = auto()
+
     # The same for all of a query's candidates: they tell the network which signals to trust.
     QUERY_SIZE = auto()
     QUERY_LIBRARY_SIZE = auto()

@@ -10,7 +10,7 @@ import numpy as np
 
 from tagnet_spark.core.arrays import Longs, Mask, find, pack
 from tagnet_spark.methods.ranker.kernels.candidates import NONE
-from tagnet_spark.methods.ranker.kernels.corpus import CompactCorpus, offsets, owners
+from tagnet_spark.methods.ranker.kernels.corpus import NEVER, CompactCorpus, offsets, owners
 from tagnet_spark.methods.ranker.kernels.effort import Effort
 from tagnet_spark.methods.ranker.kernels.fitting import Examples, fit
 from tagnet_spark.methods.ranker.kernels.index import Index, build_index, narrowed
@@ -28,6 +28,8 @@ HELD_BACK = 12
 HEAD = 32
 """So many first candidates are all learnt from, and as many again are sampled from the rest."""
 BATCH = 256
+FUTURE_WEIGHT = 1.5
+"""Of a list after a cut. Fewer of those have an answer among their candidates."""
 
 SourcesOf = Callable[[Index], Sequence[Source]]
 
@@ -124,6 +126,6 @@ def _label(
     telling = hidden.any(1) & rivals.any(1)
     kept = (hidden | rivals) & telling[:, None]
     # Average precision gives every list the same say; here a longer one has a little more.
-    list_weight = answers.sizes()[:, None] ** -0.7
+    list_weight = answers.sizes()[:, None] ** -0.7 * (1 if split.cut == NEVER else FUTURE_WEIGHT)
     weight = np.where(hidden, list_weight, np.where(place < HEAD, 1, stride)).astype(np.float32)
     return Examples(offsets(kept.sum(1)[telling]), found.signals[kept], hidden[kept], weight[kept])

@@ -80,6 +80,13 @@ class Owner(NamedTuple):
     """The head of their overall list, padded with `NONE`."""
 
 
+class SeedLinks(NamedTuple):
+    """A user's or a tag's row has a lane for each of the seeds that are being compared."""
+
+    users: Accumulator
+    tags: Accumulator
+
+
 class Workspace(NamedTuple):
     """The accumulators' frozen rows come from the owner's library, and the open ones from a query.
 
@@ -91,6 +98,7 @@ class Workspace(NamedTuple):
     tags: Accumulator
     docs: Accumulator
     sorting: SortBuffer
+    links: SeedLinks
     owner: Owner
     seasons: Float32s
     """How the seeds are spread over the seasons."""
@@ -110,4 +118,5 @@ def new_workspace(index: Index) -> Workspace:
     )
     seasons, context = np.zeros(ERAS >> SEASON_BITS, np.float32), np.zeros(SIGNALS, np.float32)
     sorting = new_sort_buffer(max(sizes))
-    return Workspace(groups, users, tags, docs, sorting, owner, seasons, context)
+    links = SeedLinks(new_accumulator(corpus.users), new_accumulator(corpus.tags))
+    return Workspace(groups, users, tags, docs, sorting, links, owner, seasons, context)
