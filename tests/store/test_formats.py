@@ -116,3 +116,14 @@ def test_format_2_gives_much_the_same_lists_and_is_followed(tmp_path, tagnet):
     night = tagnet("nightly", "--dumps", tmp_path / "dumps", "--out", out, "--method", "tag")
     assert (night.status, "damaged" in night.out) == (0, False)
     assert {row["new"] for row in published(out)} == {True, False}
+
+
+def test_model_format_3_answers_as_it_published(tmp_path):
+    """If a signal changes its meaning, this fails, and the model's format must move on."""
+    out = unpack("2-model-3", tmp_path) / "out"
+    suggester, lists = Suggester(out), published_lists(out)
+    assert len(lists) > 100
+    for (user, tag), entries in lists.items():
+        found = suggester.suggest(user=user, tag=tag, top=5).suggestions
+        scores = [score for _, score in entries]
+        assert [row["score"] for row in found] == pytest.approx(scores, rel=1e-3)

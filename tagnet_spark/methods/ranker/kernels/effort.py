@@ -20,7 +20,7 @@ LOWEST_LEVEL = 0.2
 
 MOST_HALVINGS = 48
 WALKED_ENTRIES = 10**10
-"""The most that all the walks of a run may visit, which takes one core about 20 seconds."""
+"""The most that all the walks of a run may visit, which takes one core about 15 seconds."""
 FEWEST_LIBRARIES = 3000
 """Factors need so many libraries of `POSTS_PER_LIST` posts, and grow until there are half more."""
 MOST_FACTORED_LISTS = 400_000
@@ -87,11 +87,11 @@ def at_level(level: float) -> Effort:
     """The caps on a list, without the steps that only some corpora can afford."""
     root = sqrt(level)
     return Effort(
-        fan_out=ceil(400 * level),
-        profile_tags=ceil(48 * level**0.7),
+        fan_out=ceil(400 * level**0.9),
+        profile_tags=ceil(48 * level**0.6),
         seeds=ceil(200 * root),
-        votes=ceil(12_000 * level**1.5),
-        candidates=max(40, ceil(420 * level**0.75)),
+        votes=ceil(12_000 * level**1.3),
+        candidates=max(40, ceil(420 * level**0.68)),
         diffuses=0,
         core=0,
         dimensions=0,
