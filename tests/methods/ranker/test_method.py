@@ -66,12 +66,7 @@ def test_splits_that_are_indexed_in_bands_teach_what_one_process_learns(cluster,
     monkeypatch.setattr(learning, "BAND_ROWS", 100)
     effort, shared = EFFORT._replace(halvings=2), number(corpora_of(cluster, rows)).shared
     _, examples = learning.index_and_examples(shared, Shared(shared.tasks), effort, len(rows))
-    backwards = tuple(
-        net._replace(
-            layers=(*net.layers[:-1], net.layers[-1]._replace(weights=-net.layers[-1].weights))
-        )
-        for net in expected
-    )
+    backwards = tuple(network._replace(output=-network.output) for network in expected)
     networks, replaced = learning.fit_networks(examples, effort, backwards)
     assert_same(networks, expected)
     assert replaced.retrained

@@ -3,8 +3,9 @@ import pytest
 
 from tagnet_spark.corpus.rows import NO_TIME, UNTAGGED
 from tagnet_spark.methods.ranker.kernels.candidates import NONE
+from tagnet_spark.methods.ranker.kernels.diffusion import DiffusionSource
 from tagnet_spark.methods.ranker.kernels.index import build_index
-from tagnet_spark.methods.ranker.kernels.queries import NOBODY, queries_for
+from tagnet_spark.methods.ranker.kernels.queries import NOBODY, library_keys, queries_for
 from tagnet_spark.methods.ranker.kernels.ranking import Ranker, rank
 from tagnet_spark.methods.ranker.kernels.shortlist import shortlist, signal_count
 from tagnet_spark.methods.ranker.kernels.signals import SIGNALS, Signal
@@ -136,6 +137,17 @@ def test_diffusion_equals_dense_matrix_powers():
         walks += [spread(groups, vector(held[owner, UNTAGGED]), 1)]
         for signal, expected in enumerate(walks, SIGNALS):
             assert found.signals[at, :, signal] == pytest.approx(expected[found.docs[at]], 1e-4)
+
+
+def test_the_walk_from_a_library_does_not_depend_on_the_query():
+    corpus = corpus_of(random_rows(5))
+    index = build_index(corpus, SMALL)
+    source, docs = DiffusionSource(index.graphs, corpus), np.arange(40, dtype=np.int32)[None]
+    library = queries_for(corpus, library_keys(corpus, 5)[:1])
+    part = library.with_docs(library.docs.items[:2])
+    whole, asked = (source.describe(query, docs, docs)[0] for query in (library, part))
+    assert not np.allclose(asked[:, 0], whole[:, 0])
+    assert np.array_equal(asked[:, 4], whole[:, 0])
 
 
 def first_list(posts, top=3):

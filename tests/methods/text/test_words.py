@@ -115,7 +115,7 @@ def test_signals_and_searches_agree_with_the_dense_product(seed, monkeypatch):
         score = rows @ (centre + rows[name]) * allowed
         score[own], listed = 0, listed[listed != NONE]
         assert set(listed) == set(np.flatnonzero(score))
-        assert (score[listed[1:]] < 1.02 * score[listed[:-1]]).all()
+        assert (score[listed[1:]] < (1 + 1 / 32 + 1e-6) * score[listed[:-1]]).all()
 
 
 @pytest.mark.parametrize("telling", [True, False])

@@ -146,10 +146,8 @@ def from_tags(index: Index, work: Workspace, query: Query) -> None:
     for row in open_rows(tags):
         strength = tags.sums[row, TagLane.RELATED] + tags.sums[row, TagLane.OWNERS]
         work.sorting.scores[row] = strength * f32(tags.keys[row] != query.tag)
-    voters, each = (
-        work.sorting.rows[: order(work.sorting, tags, int(RELATED_TAGS))],
-        query.votes // (2 * RELATED_TAGS),
-    )
+    voters = work.sorting.rows[: order(work.sorting, tags, int(RELATED_TAGS))]
+    each = query.votes // (2 * RELATED_TAGS)
     for voter in voters:
         prefetch(items, indptr[tags.keys[voter]])
         prefetch(shares, indptr[tags.keys[voter]])

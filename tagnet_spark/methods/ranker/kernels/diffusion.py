@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import block_array, csr_array, diags_array, eye_array
 
 from tagnet_spark.core.arrays import Codes, Integers, Longs
-from tagnet_spark.core.jit import entry
+from tagnet_spark.core.jit import entry, step
 from tagnet_spark.core.lanes import LANES, Table, load, new_table, splat, store
 from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels.corpus import CompactCorpus, Float32s, offsets
@@ -84,10 +84,9 @@ class DiffusionSource(NamedTuple):
         out[..., 0:2] = of_groups.spread(named, 2, docs)
         if len(of_tags.items):
             out[..., 2:4] = of_tags.spread(queries.docs, 2, docs)
-        out[..., 4] = out[..., 0]
-        libraries = queries.libraries.docs.take(queries.library[tagged])
-        out[tagged, :, 4:] = of_groups.spread(libraries, 1, docs[tagged])
-        out[queries.anonymous, :, 4] = 0
+        owned = ~queries.anonymous
+        libraries = queries.libraries.docs.take(queries.library[owned])
+        out[owned, :, 4:] = of_groups.spread(libraries, 1, docs[owned])
         return out
 
 
@@ -96,7 +95,7 @@ def _spread(
     graph: Bipartite, starts: Sets, wanted: Codes, mass: Table, moved: Table, out: Float32s
 ) -> None:
     """Each walk has a lane, so that they share the passes over the matrix."""
-    indptr, items, weights, scales = graph
+    scales = graph.item_scales
     for first in range(0, len(wanted), LANES):
         walks = range(first, min(first + LANES, len(wanted)))
         for item in range(len(mass)):
@@ -108,26 +107,26 @@ def _spread(
             for item in own:
                 mass[item, walk - first] = scales[item] / np.sqrt(squares)
         for done in range(out.shape[2]):
-            for item in range(len(moved)):
-                store(moved, item, 0, splat(0))
-            for row in range(len(indptr) - 1):
-                entries, reached = (
-                    range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])),
-                    splat(0),
-                )
-                for at in entries:
-                    reached += load(mass, items[at], 0) * splat(weights[at])
-                for at in entries:
-                    store(
-                        moved,
-                        items[at],
-                        0,
-                        load(moved, items[at], 0) + reached * splat(weights[at]),
-                    )
+            _round(graph, mass, moved)
             mass, moved = moved, mass
             for walk in walks:
                 for place, item in enumerate(wanted[walk]):
                     out[walk, place, done] = mass[item, walk - first]
+
+
+@step
+def _round(graph: Bipartite, mass: Table, moved: Table) -> None:
+    """From the items to their rows, and back."""
+    indptr, items, weights, _ = graph
+    for item in range(len(moved)):
+        store(moved, item, 0, splat(0))
+    for row in range(len(indptr) - 1):
+        start, end, reached = np.uint64(indptr[row]), np.uint64(indptr[row + 1]), splat(0)
+        for at in range(start, end):
+            reached += load(mass, items[at], 0) * splat(weights[at])
+        for at in range(start, end):
+            item = items[at]
+            store(moved, item, 0, load(moved, item, 0) + reached * splat(weights[at]))
 
 
 def _graph(matrix: csr_array) -> Bipartite:

@@ -108,11 +108,8 @@ class _Optimiser:
     """
 
     def __init__(self, array: Float32s) -> None:
-        self._array, self._momentum, self._squares = (
-            array,
-            np.zeros_like(array),
-            np.zeros_like(array),
-        )
+        self._array = array
+        self._momentum, self._squares = np.zeros_like(array), np.zeros_like(array)
 
     def step(self, gradient: Float32s, done: int, pace: float) -> None:
         self._momentum += 0.1 * (gradient - self._momentum)
@@ -120,9 +117,8 @@ class _Optimiser:
             change = MATRIX_RATE * orthogonalised(0.9 * self._momentum + 0.1 * gradient)
         else:
             self._squares += 0.01 * (gradient * gradient - self._squares)
-            change = (
-                VECTOR_RATE * self._momentum / (np.sqrt(self._squares / (1 - 0.99**done)) + 1e-8)
-            )
+            typical = np.sqrt(self._squares / (1 - 0.99**done)) + 1e-8
+            change = VECTOR_RATE * self._momentum / typical
         self._array -= pace * (change + WEIGHT_DECAY * self._array)
 
 

@@ -58,7 +58,7 @@ class Weighted(NamedTuple):
 
 
 class Filed(NamedTuple):
-    """Each tag's documents, the most often filed under it first."""
+    """Each tag's documents, by falling sum of `counts` and `shares`."""
 
     indptr: Longs
     items: Codes

@@ -33,8 +33,8 @@ def new_sort_buffer(keys: int) -> SortBuffer:
 def order(buffer: SortBuffer, accumulator: Accumulator, most: int) -> int:
     """Start `buffer.rows` with the best rows that score above zero, and return how many.
 
-    This is a counting sort on the floats' leading bits. It is blind to differences of about 2%,
-    where the earlier row wins.
+    This is a counting sort on the floats' leading bits. It is blind to differences of up to 3%,
+    and to any among scores under 1/65,536 of the highest. The earlier row wins those ties.
     """
     rows = open_rows(accumulator)
     bits, places, highest = buffer.bits[rows.start : rows.stop], buffer.places, np.int32(0)

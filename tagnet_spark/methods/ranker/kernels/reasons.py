@@ -82,11 +82,8 @@ def _link(index: Index, links: SeedLinks, owner: int, seeds: Codes) -> tuple[Lan
     """Returns each seed's holders for each one that is in the index, and the seeds' rarities."""
     holders, profiles, sampled, rarities = index.holders, index.doc_tags, splat(0), splat(0)
     for seed, doc in enumerate(seeds):
-        held, start, end = (
-            index.doc_facts[doc, HOLDERS],
-            holders.indptr[doc],
-            holders.indptr[doc + 1],
-        )
+        held = index.doc_facts[doc, HOLDERS]
+        start, end = holders.indptr[doc], holders.indptr[doc + 1]
         sampled = with_lane(sampled, seed, held / max(1, end - start))
         rarities = with_lane(rarities, seed, 1 / (held + SHRINKAGE))
         share = with_lane(splat(0), seed, 1 / np.sqrt(held + SHRINKAGE))

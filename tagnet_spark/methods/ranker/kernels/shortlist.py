@@ -231,11 +231,8 @@ def _describe(
     number: int,
     leaders: Codes,
 ) -> None:
-    docs, signals, (closest, closeness, savers) = (
-        found.docs[number],
-        found.signals[number],
-        found.reasons,
-    )
+    docs, signals = found.docs[number], found.signals[number]
+    closest, closeness, savers = found.reasons
     evidence.fetch(index.holders, index.doc_tags, index.doc_facts, docs)
     evidence.describe_query(index, work, query)
     evidence.follow_leaders(index, work, query.owner, leaders)
