@@ -26,6 +26,8 @@ SAMPLE_SECONDS = 0.5
 class Cost(NamedTuple):
     seconds: float
     peak_bytes: int
+    idle: float
+    """The share of the machine's core-seconds that nothing used."""
 
 
 def tree_memory(root: psutil.Process) -> int:
@@ -43,6 +45,7 @@ def measure(command: list[str]) -> Cost:
     """Run a command to its end. If it fails, stop with its output."""
     with tempfile.TemporaryFile("w+") as log:
         start, peak = time.perf_counter(), 0
+        psutil.cpu_percent()  # starts its interval
         process = subprocess.Popen(command, stdout=log, stderr=log)
         root = psutil.Process(process.pid)
         while process.returncode is None:
@@ -52,7 +55,7 @@ def measure(command: list[str]) -> Cost:
         if process.returncode:
             log.seek(0)
             sys.exit(f"{log.read()}\n{' '.join(command)} ended with status {process.returncode}")
-        return Cost(time.perf_counter() - start, peak)
+        return Cost(time.perf_counter() - start, peak, 1 - psutil.cpu_percent() / 100)
 
 
 def dump_flags(dumps: Path, size: str, scale: float, form: str) -> list[str]:
@@ -73,8 +76,8 @@ def compare(programs: dict[str, list[str]], inputs: list[str], label: str) -> No
         if name == "plain_spark":
             baseline = cost.seconds
         ratio = f"{baseline / cost.seconds:.1f}x" if baseline else ""
-        row = f"| {label} | {name} | {cost.seconds:.1f} | {ratio} | {cost.peak_bytes / 1e9:.1f} |"
-        print(row, flush=True)
+        figures = f"{cost.seconds:.1f} | {ratio} | {cost.peak_bytes / 1e9:.1f} | {cost.idle:.0%}"
+        print(f"| {label} | {name} | {figures} |", flush=True)
 
 
 def main() -> None:
@@ -95,8 +98,8 @@ def main() -> None:
     }
 
     print(f"{psutil.cpu_count()} cores, {psutil.virtual_memory().total / 2**30:.0f} GB\n")
-    print("| Dump | Program | Seconds | Speed against plain Spark | Peak GB |")
-    print("|---|---|---|---|---|", flush=True)
+    print("| Dump | Program | Seconds | Speed against plain Spark | Peak GB | Cores idle |")
+    print("|---|---|---|---|---|---|", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         # numba compiles its kernels once per installation, which is no part of a nightly run.
         for command in ours.values():
