@@ -22,6 +22,7 @@ from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.engine.java import ensure_java
 from tagnet_spark.methods.ranker.kernels.corpus import CompactCorpus
 from tagnet_spark.methods.ranker.kernels.effort import LOWEST_LEVEL, Effort, at_level, effort_for
+from tagnet_spark.methods.ranker.kernels.fitting import Examples
 from tagnet_spark.methods.ranker.kernels.index import Index, build_index
 from tagnet_spark.methods.ranker.kernels.network import Network
 from tagnet_spark.methods.ranker.kernels.queries import group_keys, queries_for
@@ -144,13 +145,14 @@ def compare(title: str, tasks: dict[str, Task]) -> None:
 def ablate(task: Task) -> Results:
     """One network for each row, all trained on the same examples."""
     corpus, effort = task.corpus, effort_for(task.corpus)
-    parts = [part for at in range(split_count(effort)) for part in examples_of(corpus, effort, at)]
+    examples = Examples.concat(
+        [part for at in range(split_count(effort)) for part in examples_of(corpus, effort, at)]
+    )
     names = [signal.name for signal in Signal] + ["DIFFUSION"] * (signal_count(effort) - SIGNALS)
 
     def network_without(*families: str) -> tuple[Network]:
         kept = np.array([not name.startswith(families) for name in names])
-        blinded = [part._replace(signals=part.signals * kept) for part in parts]
-        return (fit_network(blinded, effort, 0),)
+        return (fit_network(examples._replace(signals=examples.signals * kept), effort, 0),)
 
     variants = {"All signals": network_without()}
     variants |= {f"Without `{family.lower()}`": network_without(family) for family in FAMILIES}

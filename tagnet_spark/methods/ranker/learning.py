@@ -1,11 +1,10 @@
 """Indexing and training as Spark jobs. Only the fitting of a network is one task's work."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import partial, reduce
+from itertools import count
 from math import ceil
-from operator import itemgetter
 
-from tagnet_spark.engine.blocks import Blocks
 from tagnet_spark.methods.method import Training
 from tagnet_spark.methods.ranker.kernels.corpus import WHOLE, Band, CompactCorpus, without
 from tagnet_spark.methods.ranker.kernels.effort import Effort, effort_for
@@ -31,10 +30,7 @@ BAND_ROWS = 1 << 21
 """About as many rows as a task indexes at a time."""
 MOST_BANDS = 16
 """Each band scans the corpus once, so they grow instead, unless there are more cores than this."""
-
-
-_Batch = tuple[tuple[int, int], Examples]
-"""Examples under the numbers of their split and their batch."""
+EXAMPLES = "examples"
 
 
 def corpus_of(arrays: Arrays) -> CompactCorpus:
@@ -47,7 +43,7 @@ def measure(corpus: Shared, settings: RankerSettings) -> tuple[Effort, int]:
     def of(arrays: Arrays, _: slice) -> list[tuple[Effort, int]]:
         return [(effort_for(corpus_of(arrays), settings.effort), corpus_of(arrays).size())]
 
-    return corpus.alone().map(of).collect()[0]
+    return corpus.among(1).map(of).collect()[0]
 
 
 def indexed(corpus: Shared, effort: Effort) -> Shared:
@@ -62,11 +58,11 @@ def indexed(corpus: Shared, effort: Effort) -> Shared:
 
 def index_and_examples(
     corpus: Shared, text: Shared, effort: Effort, rows: int
-) -> tuple[Shared, Blocks[_Batch]]:
+) -> tuple[Shared, Shared]:
     """Each split needs its own index. One task builds a small one, and all share a large one."""
     numbers = range(split_count(effort))
 
-    def whole_splits(arrays: Arrays, share: slice) -> Iterator[Piece | _Batch]:
+    def whole_splits(arrays: Arrays, share: slice) -> Iterator[Piece]:
         """The corpus's own index is one more job, so that all the factors are fitted at once."""
         for number in [*numbers, None][share]:
             if number is None:
@@ -75,63 +71,64 @@ def index_and_examples(
                 continue
             sources_of, allowed = partial(_sources, arrays), arrays[ALLOWED]
             found = examples_of(corpus_of(arrays), effort, number, sources_of, allowed)
-            yield from (((number, batch), examples) for batch, examples in enumerate(found))
+            yield from _example_pieces(found, number, slice(0, None, 1))
 
     def plans(arrays: Arrays, share: slice) -> Iterator[tuple[int, Split]]:
         for number in numbers[share]:
             yield number, plan_split(corpus_of(arrays), effort, number, arrays[ALLOWED])
 
     if rows <= BAND_ROWS:
-        made = corpus.joined(text).map(whole_splits).persist()
-        index = corpus.adding(made.flat_map(lambda one: [one] if isinstance(one, Piece) else []))
-        return index, made.flat_map(lambda one: [] if isinstance(one, Piece) else [one])
+        made = Shared(corpus.tasks).adding(corpus.joined(text).map(whole_splits))
+        return corpus.joined(made.under(INDEX)), made
     planned = [plan for plan in corpus.map(plans).collect() if len(plan[1].keys)]
-    found = [_split_examples(corpus, text, effort, *plan) for plan in planned]
-    return indexed(corpus, effort), Blocks.union(found or [Blocks.of(corpus.tasks.cluster, [])])
+    found = (_split_examples(corpus, text, effort, *plan) for plan in planned)
+    examples = reduce(Shared.joined, found, Shared(corpus.tasks))
+    return indexed(corpus, effort), examples
 
 
-def fit_networks(
-    batches: Blocks[_Batch], effort: Effort, rival: Networks
-) -> tuple[Networks, Training]:
+def fit_networks(examples: Shared, effort: Effort, rival: Networks) -> tuple[Networks, Training]:
     """Fresh networks, unless `rival` does better on the held-back lists."""
-    copies = batches.flat_map(lambda batch: ((task, batch) for task in range(effort.networks)))
-    received = copies.exchange(effort.networks).map(
-        lambda own: [examples for _, examples in sorted(own, key=itemgetter(0))]
-    )
 
-    def fit(
-        number: int, own: Iterator[list[Examples]]
-    ) -> Iterator[tuple[Network, Examples | None]]:
-        [parts] = own
-        if (network := fit_network(parts, effort, number)) is not None:
-            yield network, None if number else held_back(parts)
+    def fit(arrays: Arrays, share: slice) -> list[Network]:
+        network = fit_network(unflatten(Examples, arrays, EXAMPLES), effort, share.start)
+        return [] if network is None else [network]
 
-    fitted = received.map_shards(fit).collect()
-    if not fitted or (lists := fitted[0][1]) is None:
+    def judge(arrays: Arrays, _: slice) -> list[float]:
+        lists = held_back(unflatten(Examples, arrays, EXAMPLES))
+        return [held_back_score(networks, lists) for networks in (fresh, rival) if networks]
+
+    has_any = any(label.path.startswith(EXAMPLES) for label in examples.labels)
+    fresh = tuple(examples.among(effort.networks).map(fit).collect() if has_any else ())
+    if not fresh:
         return rival, Training(retrained=not rival, held_back=None)
-    fresh = tuple(network for network, _ in fitted)
-    score = held_back_score(fresh, lists)
-    if rival and (rival_score := held_back_score(rival, lists)) > score:
-        return rival, Training(retrained=False, held_back=rival_score)
+    score, *to_beat = examples.among(1).map(judge).collect()
+    if rival and to_beat[0] > score:
+        return rival, Training(retrained=False, held_back=to_beat[0])
     return fresh, Training(retrained=True, held_back=score)
 
 
 def _split_examples(
     corpus: Shared, text: Shared, effort: Effort, number: int, split: Split
-) -> Blocks[_Batch]:
+) -> Shared:
     def remainder(arrays: Arrays, share: slice) -> Iterator[Piece]:
         whole = corpus_of(arrays)
         for band in _bands(whole, share.step)[share]:
             yield from cut(without(whole, split.hidden, split.cut, band), CORPUS, band.number)
 
-    def batches(arrays: Arrays, share: slice) -> Iterator[_Batch]:
+    def batches(arrays: Arrays, share: slice) -> Iterator[Piece]:
         found = label(unflatten(Index, arrays, INDEX), split, partial(_sources, arrays), share)
-        return (((number, share.start + at * share.step), part) for at, part in enumerate(found))
+        return _example_pieces(found, number, share)
 
     index = indexed(Shared(corpus.tasks).adding(corpus.map(remainder)), effort)
-    examples = index.joined(text).map(batches).persist()
+    examples = Shared(corpus.tasks).adding(index.joined(text).map(batches))
     index.unpersist()
     return examples
+
+
+def _example_pieces(found: list[Examples], split: int, share: slice) -> Iterator[Piece]:
+    """Numbered so that they join in the order of their splits and batches."""
+    for batch, examples in zip(count(share.start, share.step), found):
+        yield from cut(examples, EXAMPLES, (split << 32) + batch)
 
 
 def _sources(arrays: Arrays, index: Index) -> list[TextSource]:
@@ -146,5 +143,5 @@ def _index_part(arrays: Arrays, effort: Effort, band: Band | None) -> Iterator[P
 
 
 def _bands(corpus: CompactCorpus, tasks: int) -> list[Band]:
-    count = min(tasks * max(1, ceil(corpus.size() / BAND_ROWS / tasks)), max(tasks, MOST_BANDS))
-    return [Band(number, count) for number in range(count)]
+    bands = min(tasks * max(1, ceil(corpus.size() / BAND_ROWS / tasks)), max(tasks, MOST_BANDS))
+    return [Band(number, bands) for number in range(bands)]

@@ -64,6 +64,7 @@ class RankerMethod:
         else:
             index, examples = index_and_examples(corpus, text.shared, effort, rows)
             networks, training = fit_networks(examples, effort, earlier)
+            examples.unpersist()
         index, is_chosen = index.joined(text.shared), wanted is not None
 
         def model_of(arrays: Arrays) -> RankerModel:

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import TypeVar
 
 from tagnet_spark.engine.blocks import Blocks
+from tagnet_spark.engine.cluster import Cluster
 from tagnet_spark.methods.ranker.kernels.flat import Arrays
 from tagnet_spark.methods.ranker.pieces import Label, Piece, host_copy, lay_out
 
@@ -24,9 +25,7 @@ class Shared:
 
     @staticmethod
     def of(pieces: Blocks[Piece]) -> "Shared":
-        cores = pieces.cluster.cores
-        shares = [slice(task, None, cores) for task in range(cores)]
-        return Shared(Blocks.of(pieces.cluster, shares).persist()).adding(pieces)
+        return Shared(_shares(pieces.cluster, pieces.cluster.cores).persist()).adding(pieces)
 
     def adding(self, pieces: Blocks[Piece]) -> "Shared":
         """These arrays and some more, which are computed now."""
@@ -36,9 +35,15 @@ class Shared:
     def joined(self, other: "Shared") -> "Shared":
         return Shared(self.tasks, self.stores + other.stores, self.labels + other.labels)
 
-    def alone(self) -> "Shared":
-        """The same arrays, for a single task."""
-        return replace(self, tasks=Blocks.of(self.tasks.cluster, [slice(0, None, 1)]))
+    def under(self, root: str) -> "Shared":
+        """A copy of the arrays whose paths begin with `root`."""
+        pieces = Blocks.union(self.stores)
+        chosen = pieces.flat_map(lambda piece: [piece] if piece.label.path.startswith(root) else [])
+        return Shared(self.tasks).adding(chosen)
+
+    def among(self, tasks: int) -> "Shared":
+        """The same arrays, for another number of tasks."""
+        return replace(self, tasks=_shares(self.tasks.cluster, tasks))
 
     def map(self, work: Callable[[Arrays, slice], Iterable[Result]]) -> Blocks[Result]:
         """Each task gets all the arrays, and its share of the work."""
@@ -53,3 +58,7 @@ class Shared:
     def unpersist(self) -> None:
         for store in self.stores:
             store.unpersist()
+
+
+def _shares(cluster: Cluster, tasks: int) -> Blocks[slice]:
+    return Blocks.of(cluster, [slice(task, None, tasks) for task in range(tasks)])

@@ -35,7 +35,7 @@ def suggest(
     effort, _ = measure(corpus, settings)
     text = index_text(corpus, texts, TextSettings(), None)
     model = indexed(corpus, effort).joined(text.shared)
-    model = model.adding(model.alone().map(_learn)).adding(posts.map_shards(_post_pieces))
+    model = model.adding(model.among(1).map(_learn)).adding(posts.map_shards(_post_pieces))
     top = settings.top
     return model.map(lambda arrays, share: _tables(arrays, share, top))
 

@@ -60,7 +60,7 @@ def index_text(
             vectors = [index_vectors(projection, unflatten(VectorPart, arrays, _VECTORS), docs)]
         return cut((text_index(words, vectors, posts),), TEXT)
 
-    stored, notes = parts.alone().map(join).persist_with(_note)
+    stored, notes = parts.among(1).map(join).persist_with(_note)
     for store in parts.stores[len(corpus.stores) :]:
         store.unpersist()
     labels, [trusted] = [label for label, _ in notes], [own for _, own in notes if own is not None]

@@ -32,6 +32,9 @@ class Examples(NamedTuple):
     weight: Float32s
     """How much a hidden candidate matters, or how many candidates another one stands for."""
 
+    def lists(self) -> Longs:
+        return np.arange(len(self.indptr) - 1)
+
     @staticmethod
     def concat(parts: Sequence["Examples"]) -> "Examples":
         sizes = np.concatenate([np.diff(part.indptr) for part in parts])
@@ -45,25 +48,33 @@ class Examples(NamedTuple):
         return Examples(offsets(ends - starts), signals, hidden, weight)
 
 
-def fit(examples: Examples, units: int, epochs: int, rng: np.random.Generator) -> Network:
-    """`units` is the width of the first layer. The rate of learning falls to zero."""
-    floors, mean, scale = _normalisation(examples.signals)
-    inputs = np.empty_like(examples.signals)
-    take_logs(examples.signals, floors, inputs)
-    inputs -= mean
-    inputs *= scale
-    examples = examples._replace(signals=inputs)
+def fit(
+    examples: Examples, lists: Longs, units: int, epochs: int, rng: np.random.Generator
+) -> Network:
+    """Learn from some of the lists, which are only read, a batch at a time.
+
+    `units` is the width of the first layer. The rate of learning falls to zero.
+    """
+    sample = examples.take(lists[:: len(examples.signals) // SAMPLED_ROWS + 1])
+    floors, mean, scale = _normalisation(sample.signals)
+
+    def normalised(batch: Examples) -> Examples:
+        inputs = np.empty_like(batch.signals)
+        take_logs(batch.signals, floors, inputs)
+        inputs -= mean
+        inputs *= scale
+        return batch._replace(signals=inputs)
 
     first, second = _random_layer(len(mean), units, rng), _random_layer(units, units // 2, rng)
     output = _random_layer(units // 2, 1, rng).weights.reshape(1, -1)
     output *= 0.1
     network = Network(floors, first, second, output)
     optimisers = [_Optimiser(array) for array in (*first, *second, network.output)]
-    batches = list(_batches(len(examples.indptr) - 1, epochs, rng))
+    batches = list(_batches(lists, epochs, rng))
     with one_thread():
         for done, batch in enumerate(batches, start=1):
             pace = min(1, done / WARM_UP_STEPS) * (1 - done / len(batches))
-            found = gradients(network, examples.take(batch))
+            found = gradients(network, normalised(examples.take(batch)))
             for optimiser, gradient in zip(optimisers, found, strict=True):
                 optimiser.step(gradient, done, pace)
         weights = first.weights * scale[:, None]
@@ -131,9 +142,8 @@ def orthogonalised(matrix: Float32s) -> Float32s:
     return matrix
 
 
-def _normalisation(signals: Float32s) -> tuple[Float32s, Float32s, Float32s]:
+def _normalisation(sample: Float32s) -> tuple[Float32s, Float32s, Float32s]:
     """The floors, and the mean and scale of the logarithms."""
-    sample = signals[:: len(signals) // SAMPLED_ROWS + 1].copy()
     typical = sample.sum(0, np.float64, keepdims=True) / (np.count_nonzero(sample, 0) + 1)
     floors, logs = (0.1 * typical + 1e-9).astype(np.float32), np.empty_like(sample)
     take_logs(sample, floors, logs)
@@ -147,6 +157,6 @@ def _random_layer(inputs: int, units: int, rng: np.random.Generator) -> Layer:
     return Layer(weights, np.zeros((1, units), np.float32))
 
 
-def _batches(lists: int, epochs: int, rng: np.random.Generator) -> Iterator[Longs]:
+def _batches(lists: Longs, epochs: int, rng: np.random.Generator) -> Iterator[Longs]:
     for _ in range(epochs):
-        yield from np.array_split(rng.permutation(lists), max(1, lists // BATCH_LISTS))
+        yield from np.array_split(rng.permutation(lists), max(1, len(lists) // BATCH_LISTS))

@@ -4,7 +4,7 @@ Each split is planned, indexed and labelled on its own. Each network is then fit
 all the examples, of which `Effort.examples` bounds the number.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -46,7 +46,10 @@ def train(
         for number in range(split_count(effort))
         for part in examples_of(corpus, effort, number, sources_of, allowed)
     ]
-    fitted = (fit_network(parts, effort, number) for number in range(effort.networks))
+    if not parts:
+        return ()
+    examples = Examples.concat(parts)
+    fitted = (fit_network(examples, effort, number) for number in range(effort.networks))
     return tuple(network for network in fitted if network is not None)
 
 
@@ -74,16 +77,16 @@ def label(
     return [_label(index, work, split, sources, targets[at : at + BATCH]) for at in starts]
 
 
-def fit_network(parts: Sequence[Examples], effort: Effort, number: int) -> Network | None:
-    """`parts` must come in the order of their splits and batches."""
-    if sum(len(part.indptr) - 1 for part in parts) < FEWEST_EXAMPLES:
+def fit_network(examples: Examples, effort: Effort, number: int) -> Network | None:
+    """The lists must come in the order of their splits and batches."""
+    if len(lists := examples.lists()) < FEWEST_EXAMPLES:
         return None
-    examples = _lists(parts, held_back=False)
-    return fit(examples, effort.units, effort.epochs, np.random.default_rng(number))
+    learnt = lists[lists % HELD_BACK > 0]
+    return fit(examples, learnt, effort.units, effort.epochs, np.random.default_rng(number))
 
 
-def held_back(parts: Sequence[Examples]) -> Examples:
-    return _lists(parts, held_back=True)
+def held_back(examples: Examples) -> Examples:
+    return examples.take(examples.lists()[::HELD_BACK])
 
 
 def held_back_score(networks: Sequence[Network], lists: Examples) -> float:
@@ -99,15 +102,6 @@ def held_back_score(networks: Sequence[Network], lists: Examples) -> float:
     )
     hits, ranks = (total[1:] - total[indptr[row_list]] for total in totals)
     return float(np.mean(np.bincount(row_list, hidden * hits / ranks) / hits[indptr[1:] - 1]))
-
-
-def _lists(parts: Iterable[Examples], held_back: bool) -> Examples:
-    chosen, first = [], 0
-    for part in parts:
-        lists = np.arange(len(part.indptr) - 1)
-        chosen.append(part.take(lists[((first + lists) % HELD_BACK == 0) == held_back]))
-        first += len(lists)
-    return Examples.concat(chosen)
 
 
 def _label(

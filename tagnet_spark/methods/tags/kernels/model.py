@@ -100,7 +100,8 @@ def fit_tags(index: Index, numbered: Iterable[tuple[int, Examples]]) -> TagModel
     parts = [example for _, example in sorted(numbered, key=itemgetter(0))]
     if len(parts) < FEWEST_EXAMPLES:
         return TagModel(count_tags(index), ())
-    network = fit(Examples.concat(parts), UNITS, EPOCHS, np.random.default_rng(0))
+    examples = Examples.concat(parts)
+    network = fit(examples, examples.lists(), UNITS, EPOCHS, np.random.default_rng(0))
     return TagModel(count_tags(index), (network,))
 
 
