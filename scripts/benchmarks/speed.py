@@ -49,7 +49,9 @@ def measure(command: list[str]) -> Cost:
         process = subprocess.Popen(command, stdout=log, stderr=log)
         root = psutil.Process(process.pid)
         while process.returncode is None:
-            peak = max(peak, tree_memory(root))
+            # Shared pages count twice if one process lets go of them during a reading.
+            if (reading := tree_memory(root)) > peak:
+                peak = max(peak, min(reading, tree_memory(root)))
             with suppress(subprocess.TimeoutExpired):
                 process.wait(SAMPLE_SECONDS)
         if process.returncode:

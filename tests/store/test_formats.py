@@ -113,9 +113,20 @@ def test_format_2_gives_much_the_same_lists_and_is_followed(tmp_path, tagnet):
     assert suggester.suggest_tags(entries[0][0], user).suggestions
     for table in ("popular", "related", "people"):
         assert tagnet("export", out, "--from", table, "--to", tmp_path / "rows.csv").status == 0
-    night = tagnet("nightly", "--dumps", tmp_path / "dumps", "--out", out, "--method", "tag")
+    night = tagnet("nightly", "--dumps", tmp_path / "dumps", "--out", out)
     assert (night.status, "damaged" in night.out) == (0, False)
+    assert manifest_of(out)["training"]["retrained"]
     assert {row["new"] for row in published(out)} == {True, False}
+
+
+def test_a_migrated_model_no_longer_reads_the_earlier_files(tmp_path):
+    out = unpack("2", tmp_path) / "out"
+    suggester, (user, tag) = Suggester(out), next(iter(published_lists(out)))
+    answer = suggester.suggest(user=user, tag=tag)
+    for file in (latest(out) / "model").glob("*.npy"):
+        with file.open("r+b") as stream:
+            stream.write(bytes(file.stat().st_size))
+    assert suggester.suggest(user=user, tag=tag) == answer
 
 
 def test_model_format_3_answers_as_it_published(tmp_path):

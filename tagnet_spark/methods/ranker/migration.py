@@ -28,16 +28,20 @@ from tagnet_spark.methods.tags.kernels.model import learn_tags
 from tagnet_spark.methods.text.kernels.index import TextIndex, text_sources
 from tagnet_spark.store.checksums import DamageError
 
+_ALLOWED = f"{INDEX}.allowed"
+
 
 def migrate(folder: Location) -> RankerModel:
     header = read_header(folder)
     if header["format_version"] == 1:
         ids = Vocabulary(*(_read_ids(folder / f"{column}.arrow") for column in Vocabulary._fields))
         return _learn(_read_corpus(folder, ids), None, NOTHING_PERSONAL, ids, ())
-    arrays = load_arrays(folder, header["arrays"])
+    # Copied, since nothing watches the earlier files for damage once the new model is made.
+    kept = (at for at in header["arrays"] if at.startswith((CORPUS, _ALLOWED, PERSONAL, IDS, TEXT)))
+    arrays = {path: array.copy() for path, array in load_arrays(folder, kept).items()}
     return _learn(
         unflatten(CompactCorpus, arrays, CORPUS),
-        arrays[f"{INDEX}.allowed"],
+        arrays[_ALLOWED],
         unflatten(Personal, arrays, PERSONAL),
         unflatten(Vocabulary, arrays, IDS),
         unflatten(tuple[TextIndex, ...], arrays, TEXT),

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from tagnet_spark.methods.ranker.kernels.flat import Arrays, flatten
@@ -96,6 +97,8 @@ def host_copy(name: str, layout: Placement, pieces: Iterable[Piece]) -> Iterator
     in the host's temporary folder tells other executors where that is. The first task to finish
     removes both, which does not disturb those that have the file mapped.
     """
+    # Workers keep freed memory for reuse, but the copy has more need of it.
+    pa.system_memory_pool().release_unused()
     note_path, path = Path(tempfile.gettempdir(), f"{name}.note"), ""
     scratch = os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0] or None
     try:

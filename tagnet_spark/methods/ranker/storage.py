@@ -46,7 +46,10 @@ def load_model(folder: Location) -> RankerModel:
     """The kernels trust every offset, so verify the folder's checksums first."""
     header = read_header(folder)
     if not is_current(header):
-        raise InputError(f"{folder}: made by another version of tagnet; run it again")
+        raise InputError(
+            f"{folder}: made by another version of tagnet, in model format "
+            f"{header['format_version']}; run it again"
+        )
     return unflatten(RankerModel, load_arrays(folder, header["arrays"]))
 
 

@@ -4,11 +4,12 @@ import pytest
 from tagnet_spark.core.arrays import find, pack
 from tagnet_spark.corpus.rows import NO_TIME, UNTAGGED
 from tagnet_spark.methods.ranker.kernels import training
-from tagnet_spark.methods.ranker.kernels.corpus import owners
+from tagnet_spark.methods.ranker.kernels.corpus import owners, without
 from tagnet_spark.methods.ranker.kernels.fitting import Examples
 from tagnet_spark.methods.ranker.kernels.index import build_index
-from tagnet_spark.methods.ranker.kernels.queries import queries_for
+from tagnet_spark.methods.ranker.kernels.queries import group_keys, library_keys, queries_for
 from tagnet_spark.methods.ranker.kernels.ranking import Ranker, rank
+from tagnet_spark.methods.ranker.kernels.shortlist import shortlist
 from tagnet_spark.methods.ranker.kernels.splits import plan_split, remainder
 from tagnet_spark.methods.ranker.kernels.workspace import new_workspace
 from tests.methods.ranker.worlds import SMALL, corpus_of, holdings, pairs, random_rows, rows_of
@@ -63,6 +64,27 @@ def test_a_cut_hides_all_later_posts_and_asks_for_those_that_come_next():
         coming = {doc for doc in held[key] - known if doc <= last}
         assert set(split.answers.take(np.array([at])).items) == coming
     assert newcomers
+
+
+def test_what_is_left_after_a_cut_gives_the_signals_of_a_corpus_that_ended_there():
+    rng = np.random.default_rng(0)
+    saved = rng.permutation(40 * 60)[:900]
+    # The early posts use every id, so that both corpora are numbered alike.
+    posts = [(at % 40, at % 12, 60 + at, 10**6) for at in range(40)]
+    posts += [(40, 0, doc, 10**6) for doc in range(60)]
+    tags, times = rng.integers(12, size=900), np.arange(2, 902) * 10**6
+    posts += zip(saved // 60, tags, saved % 60, times, strict=True)
+    ended = corpus_of(rows_of([post for post in posts if post[3] < 400 * 10**6]))
+    left = without(corpus_of(rows_of(posts)), np.zeros(0, np.int64), 400)
+    assert len(left.group_tag) > len(ended.group_tag)
+
+    keys = np.sort(np.append(group_keys(ended, 2), library_keys(ended, 2)))
+    indexes = (build_index(corpus, SMALL._replace(diffuses=1)) for corpus in (left, ended))
+    found, expected = (
+        shortlist(index, new_workspace(index), queries_for(index.corpus, keys)) for index in indexes
+    )
+    np.testing.assert_array_equal(found.docs, expected.docs)
+    np.testing.assert_allclose(found.signals, expected.signals, rtol=1e-5)
 
 
 def test_the_held_back_score_is_the_mean_average_precision():

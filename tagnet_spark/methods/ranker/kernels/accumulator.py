@@ -69,6 +69,15 @@ def open_rows(accumulator: Accumulator) -> range:
 
 
 @step
+def length(accumulator: Accumulator, lane: int) -> np.float32:
+    """Of the vector that a lane of the open rows makes. It is never quite 0."""
+    squares = np.float32(1e-9)
+    for row in open_rows(accumulator):
+        squares += accumulator.sums[row, lane] * accumulator.sums[row, lane]
+    return np.float32(np.sqrt(squares))
+
+
+@step
 def scale(accumulator: Accumulator, factors: Lanes) -> None:
     for row in open_rows(accumulator):
         store(accumulator.sums, row, 0, load(accumulator.sums, row, 0) * factors)

@@ -3,22 +3,12 @@
 from numpy import float32 as f32
 
 from tagnet_spark.core.jit import step
-from tagnet_spark.methods.ranker.kernels.corpus import Float32s, Seconds
+from tagnet_spark.methods.ranker.kernels.corpus import Float32s
 
 SEED_ERAS = 32
 """A seed that is so many eras older than the newest counts a quarter as much."""
 BLUR = 6
 """A date also counts, less and less, for this many eras or seasons on either side."""
-
-
-@step
-def era_at(era_ends: Seconds, time: int) -> int:
-    """`np.searchsorted`, which would add seconds of compiling."""
-    low, high = 0, len(era_ends)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if era_ends[middle] < time else (low, middle)
-    return low
 
 
 @step

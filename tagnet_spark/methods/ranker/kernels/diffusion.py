@@ -11,6 +11,7 @@ from scipy.sparse import block_array, csr_array, diags_array, eye_array
 from tagnet_spark.core.arrays import Codes, Integers, Longs
 from tagnet_spark.core.jit import entry, step
 from tagnet_spark.core.lanes import LANES, Table, load, new_table, splat, store
+from tagnet_spark.corpus.rows import UNTAGGED
 from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels.corpus import CompactCorpus, Float32s, offsets
 from tagnet_spark.methods.ranker.kernels.queries import Queries
@@ -46,7 +47,8 @@ class Graphs(NamedTuple):
 
 def graphs_of(corpus: CompactCorpus) -> Graphs:
     groups = corpus.groups.matrix(corpus.docs)
-    names = _one_hot(corpus.group_tag, corpus.tags)
+    # A group that a training split has emptied must leave no trace.
+    names = _one_hot(np.where(corpus.groups.sizes(), corpus.group_tag, UNTAGGED), corpus.tags)
     libraries = corpus.libraries().matrix(corpus.docs).sorted_indices()
     untagged = libraries > _one_hot(corpus.group_user, libraries.shape[0]).T @ groups
     rows = block_array([[groups, names], [untagged, None]], format="csr", dtype=np.float32)

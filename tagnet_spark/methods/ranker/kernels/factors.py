@@ -23,6 +23,7 @@ from tagnet_spark.methods.ranker.kernels.embedding import (
 )
 from tagnet_spark.methods.ranker.kernels.network import one_thread
 from tagnet_spark.methods.ranker.kernels.queries import Queries
+from tagnet_spark.methods.ranker.kernels.sparse import occurrences
 
 FEWEST_POSTS = 3
 """A document or library with fewer says too little for a vector."""
@@ -65,7 +66,7 @@ def fit_factors(corpus: CompactCorpus, effort: Effort) -> Factors:
     if not effort.core:
         none, no_vectors = np.empty(0, np.int32), np.empty((0, 0), np.float32)
         return Factors(none, none, np.empty(0, np.float32), *[no_vectors] * 3)
-    held = np.bincount(corpus.post_doc, minlength=corpus.docs)
+    held = occurrences(corpus.post_doc, slice(0, corpus.docs))
     core = np.flatnonzero(held >= FEWEST_POSTS).astype(np.int32)
     core = core[np.lexsort((corpus.doc_hash[core], -held[core]))[: effort.core]]
     row_of = np.full(corpus.docs + 1, len(core), dtype=np.int32)

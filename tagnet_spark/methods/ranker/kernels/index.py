@@ -33,6 +33,7 @@ from tagnet_spark.methods.ranker.kernels.sparse import (
     invert,
     lowest,
     merge_sets,
+    occurrences,
     positions_of,
     total_sizes,
 )
@@ -185,7 +186,7 @@ def postings(corpus: CompactCorpus, effort: Effort, band: Band) -> Postings:
 
 def _filed(corpus: CompactCorpus, namesakes: Sets, limit: int) -> Filed:
     indptr, docs, counts, shares = merge_sets(corpus.groups, namesakes, corpus.docs)
-    shares /= np.sqrt(np.bincount(corpus.post_doc, minlength=corpus.docs) + 2, dtype="f4")[docs]
+    shares /= np.sqrt(occurrences(corpus.post_doc, slice(0, corpus.docs))[docs] + 2, dtype="f4")
     indptr, kept = highest(indptr, counts + shares, limit)
     return Filed(indptr, docs[kept], counts[kept].clip(max=MOST_FILED).astype("u2"), shares[kept])
 

@@ -8,12 +8,19 @@ from numpy import float32 as f32
 from tagnet_spark.core.arrays import Codes
 from tagnet_spark.core.jit import step
 from tagnet_spark.core.lanes import LANES, load, splat, with_lane
-from tagnet_spark.methods.ranker.kernels.accumulator import add_one, clear, freeze, open_rows, scale
+from tagnet_spark.methods.ranker.kernels.accumulator import (
+    add_one,
+    clear,
+    freeze,
+    length,
+    open_rows,
+    scale,
+)
 from tagnet_spark.methods.ranker.kernels.candidates import NONE
 from tagnet_spark.methods.ranker.kernels.corpus import Seconds
-from tagnet_spark.methods.ranker.kernels.dates import add_blurred, era_at
+from tagnet_spark.methods.ranker.kernels.dates import add_blurred
 from tagnet_spark.methods.ranker.kernels.index import Index
-from tagnet_spark.methods.ranker.kernels.ordering import order
+from tagnet_spark.methods.ranker.kernels.ordering import order, search_sorted
 from tagnet_spark.methods.ranker.kernels.signals import Signal
 from tagnet_spark.methods.ranker.kernels.workspace import (
     GroupLane,
@@ -37,7 +44,7 @@ def mark(owner: Owner, era_ends: Seconds, saved: Codes, times: Seconds, barred: 
     for era in range(len(owner.active)):
         owner.active[era] = 0
     for post, doc in enumerate(saved):
-        era = era_at(era_ends, times[post])
+        era = search_sorted(era_ends, times[post])
         owner.saved_in[doc] = era + 1
         add_blurred(owner.active, era, f32(1 / len(saved)))
     for doc in barred:
@@ -73,13 +80,11 @@ def fill_library_lanes(index: Index, work: Workspace, library: Query) -> None:
         users.sums[row, UserLane.LIBRARY_RECENT_WALK] = users.sums[row, UserLane.RECENT_WALK]
         users.sums[row, UserLane.LIBRARY_NEIGHBOUR] = 1
 
-    squares = f32(1e-9)
-    for row in open_rows(tags):
-        squares += tags.sums[row, TagLane.RECENT] * tags.sums[row, TagLane.RECENT]
+    recent_length = length(tags, TagLane.RECENT)
     for row in open_rows(tags):
         tags.sums[row, TagLane.LIBRARY_TOTAL] = tags.sums[row, TagLane.TOTAL]
         tags.sums[row, TagLane.LIBRARY_RELATED] = tags.sums[row, TagLane.RELATED]
-        tags.sums[row, TagLane.LIBRARY_RECENT] = tags.sums[row, TagLane.RECENT] / np.sqrt(squares)
+        tags.sums[row, TagLane.LIBRARY_RECENT] = tags.sums[row, TagLane.RECENT] / recent_length
     for row in open_rows(docs):
         docs.sums[row, Signal.LIBRARY_BLEND] += work.sorting.scores[row]
         docs.sums[row, Signal.LIBRARY_GROUP_WALK] = docs.sums[row, Signal.GROUP_WALK]

@@ -3,11 +3,12 @@
 import numpy as np
 
 from tagnet_spark.core.arrays import Codes
-from tagnet_spark.core.jit import entry, step
+from tagnet_spark.core.jit import entry
 from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels.candidates import NONE
 from tagnet_spark.methods.ranker.kernels.corpus import CompactCorpus
 from tagnet_spark.methods.ranker.kernels.index import Holders, Index
+from tagnet_spark.methods.ranker.kernels.ordering import search_sorted
 
 
 def nearest_neighbours(
@@ -37,7 +38,8 @@ def _name(
             continue
         for group in doc_groups.items[doc_groups.indptr[doc] : doc_groups.indptr[doc + 1]]:
             user, own = corpus.group_user[group], members[indptr[group] : indptr[group + 1]]
-            if len(own) < smallest and user != owners[place] and own[_place(own, seed)] == seed:
+            is_better = len(own) < smallest and user != owners[place]
+            if is_better and own[search_sorted(own[:-1], seed)] == seed:
                 users[place], tags[place], smallest = user, corpus.group_tag[group], len(own)
         if users[place] != NONE:
             continue
@@ -49,13 +51,3 @@ def _name(
             size = corpus.timeline[user + 1] - corpus.timeline[user]
             if at < end and holders.user[at] == user != owners[place] and size < smallest:
                 users[place], smallest = user, size
-
-
-@step
-def _place(ascending: Codes, value: int) -> int:
-    """The first item that is not lower, or else the last."""
-    low, high = 0, len(ascending) - 1
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if ascending[middle] < value else (low, middle)
-    return low

@@ -5,7 +5,7 @@ from numpy import float32 as f32
 
 from tagnet_spark.core.jit import prefetch, step
 from tagnet_spark.core.lanes import lane, splat, with_lane
-from tagnet_spark.methods.ranker.kernels.accumulator import add, add_one, open_rows, sums_of
+from tagnet_spark.methods.ranker.kernels.accumulator import add, add_one, length, open_rows, sums_of
 from tagnet_spark.methods.ranker.kernels.dates import recency
 from tagnet_spark.methods.ranker.kernels.index import GROUPS, HOLDERS, Index
 from tagnet_spark.methods.ranker.kernels.signals import Signal
@@ -91,11 +91,9 @@ def find_tags(index: Index, work: Workspace, query: Query) -> None:
     work.context[Signal.QUERY_TAG_AGREEMENT] = agreeing / seeds
     work.context[Signal.QUERY_TAGS_EACH] = own / seeds
 
-    squares = f32(1e-9)
-    for row in open_rows(tags):
-        squares += sums[row, TagLane.TOTAL] * sums[row, TagLane.TOTAL]
+    total_length = length(tags, TagLane.TOTAL)
     for row in open_rows(tags):
         total = sums[row, TagLane.TOTAL]
         overall = max(total, sums[row, TagLane.LIBRARY_TOTAL])
-        sums[row, TagLane.RELATED] = total / np.sqrt(squares)
+        sums[row, TagLane.RELATED] = total / total_length
         sums[row, TagLane.DISTINCTIVE] = total * total / (seeds * (overall + f32(0.3)))

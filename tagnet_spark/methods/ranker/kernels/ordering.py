@@ -1,11 +1,11 @@
-"""Putting an accumulator's open rows in order of some score, in linear time."""
+"""Putting an accumulator's open rows in order of some score, in linear time, and searching."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tagnet_spark.core.arrays import Codes
+from tagnet_spark.core.arrays import Codes, Integers
 from tagnet_spark.core.jit import step
 from tagnet_spark.methods.ranker.kernels.accumulator import Accumulator, open_rows
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s
@@ -63,3 +63,13 @@ def order(buffer: SortBuffer, accumulator: Accumulator, most: int) -> int:
 @step
 def _bucket(behind: int) -> np.uint32:
     return np.uint32(min(behind >> _DROPPED_BITS, _BUCKETS - 1))
+
+
+@step
+def search_sorted(ascending: Integers, value: int) -> int:
+    """`np.searchsorted`, which would add seconds of compiling."""
+    low, high = 0, len(ascending)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if ascending[middle] < value else (low, middle)
+    return low

@@ -9,11 +9,16 @@ from tagnet_spark.corpus.sets import Sets
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s, narrow, offsets, owners
 
 
+def occurrences(values: Codes, among: slice) -> Longs:
+    """Of each value in a range. `np.bincount` would first copy all the values to 64 bits."""
+    counts = np.zeros(among.stop - among.start, dtype=np.int64)
+    _count_holding(values, among.start, counts)
+    return counts
+
+
 def invert(sets: Sets, among: slice) -> tuple[Sets, Longs]:
     """For each item in a range, the sets that hold it, and its positions in `sets.items`."""
-    counts = np.zeros(among.stop - among.start, dtype=np.int64)
-    _count_holding(sets.items, among.start, counts)
-    indptr = offsets(counts)
+    indptr = offsets(occurrences(sets.items, among))
     holding, positions = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.int64)
     _list_holding(sets, among.start, indptr[:-1].copy(), holding, positions)
     return Sets(indptr, holding), positions

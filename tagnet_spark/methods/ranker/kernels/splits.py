@@ -38,6 +38,7 @@ from tagnet_spark.methods.ranker.kernels.queries import (
     library_keys,
     queries_for,
 )
+from tagnet_spark.methods.ranker.kernels.sparse import occurrences
 
 FULL_TARGET = 8
 """A group is drawn as a target in proportion to the square of its size, up to this size."""
@@ -144,7 +145,7 @@ def _halve(corpus: CompactCorpus, keys: Longs, rng: np.random.Generator) -> Spli
 
 def _unsave(corpus: CompactCorpus, hidden: Longs, rng: np.random.Generator) -> Longs:
     """Every post of a few hidden documents, if the corpus has documents that nobody holds."""
-    holders = np.bincount(corpus.post_doc, minlength=corpus.docs)
+    holders = occurrences(corpus.post_doc, slice(0, corpus.docs))
     docs = distinct(corpus.post_doc[hidden])
     docs = docs[holders[docs] <= MOST_UNSAVED_HOLDERS]
     gone = np.zeros(corpus.docs, dtype=np.bool_)

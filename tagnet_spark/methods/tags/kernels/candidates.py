@@ -7,6 +7,7 @@ import numpy as np
 from tagnet_spark.core.arrays import Codes, Floats, distinct, find
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s, owners
 from tagnet_spark.methods.ranker.kernels.index import Index
+from tagnet_spark.methods.ranker.kernels.sparse import occurrences
 from tagnet_spark.methods.tags.kernels.posts import Post, groups_of
 from tagnet_spark.methods.tags.kernels.signals import (
     TagSignal,
@@ -44,7 +45,7 @@ class Evidence(NamedTuple):
 
 
 def count_tags(index: Index) -> TagCounts:
-    users = np.bincount(index.corpus.group_tag, minlength=index.corpus.tags).astype(np.int32)
+    users = occurrences(index.corpus.group_tag, slice(0, index.corpus.tags)).astype(np.int32)
     shared = np.flatnonzero(users >= FEWEST_USERS).astype(np.int32)
     return TagCounts(users, shared[np.argsort(-users[shared], kind="stable")])
 
