@@ -32,7 +32,7 @@ class Lanes(Protocol):
 
 
 def new_table(rows: int) -> Table:
-    """Zeros, with each row in a cache line of its own. Only the pages in use take memory."""
+    """Zeros, with each row in a cache line of its own."""
     cells = np.zeros((rows + 1) * LANES, dtype=np.float32)
     start = -cells.ctypes.data // cells.itemsize % LANES
     return cells[start : start + rows * LANES].reshape(rows, LANES)

@@ -1,11 +1,10 @@
 """Arrays that tasks make in parts, and that each host puts together once, in a mapped file."""
 
 import fcntl
-import mmap
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from math import prod
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -14,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from tagnet_spark.core.pages import prefer_huge_pages
 from tagnet_spark.methods.ranker.kernels.flat import Arrays, flatten
 
 PIECE_BYTES = 1 << 23
@@ -145,8 +145,7 @@ def _write(file: BinaryIO, layout: Placement, pieces: Iterable[Piece]) -> None:
 def _map(file: str | BinaryIO, layout: Placement) -> Arrays:
     # Nothing writes to it. Copy-on-write spares numba compiling again for read-only arrays.
     memory = np.memmap(file, mode="c")
-    with suppress(AttributeError, OSError):  # Only Linux has huge pages, which speed up look-ups.
-        memory.base.madvise(mmap.MADV_HUGEPAGE)  # type: ignore[union-attr]
+    prefer_huge_pages(memory.base)  # type: ignore[arg-type]
     return {
         path: np.ndarray(shape, dtype, memory, first)
         for path, (first, dtype, shape) in layout.arrays.items()

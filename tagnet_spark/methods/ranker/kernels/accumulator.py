@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from tagnet_spark.core.arrays import Codes
 from tagnet_spark.core.jit import prefetch, step
-from tagnet_spark.core.lanes import Lanes, Table, load, new_table, store
+from tagnet_spark.core.lanes import LANES, Lanes, Table, load, store
+from tagnet_spark.core.pages import lazy_zeros
 
 _LAST, _FROZEN = range(2)
 
@@ -30,11 +31,11 @@ class Accumulator(NamedTuple):
 
 
 def new_accumulator(keys: int) -> Accumulator:
-    """The system only provides the pages that come into use."""
+    """There is room for every key to be both frozen and open, though a query touches few."""
     rows = 2 * keys + 2
-    row_of, shadowed = np.zeros(keys, np.uint32), np.zeros(rows, np.uint32)
-    ends = np.zeros(2, np.int64)
-    return Accumulator(row_of, np.zeros(rows, np.int32), shadowed, new_table(rows), ends)
+    by_row = lazy_zeros(rows, np.int32), lazy_zeros(rows, np.uint32)
+    sums = lazy_zeros(rows * LANES, np.float32).reshape(rows, LANES)
+    return Accumulator(np.zeros(keys, np.uint32), *by_row, sums, np.zeros(2, np.int64))
 
 
 @step

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from tagnet_spark.core.arrays import Codes, Integers
 from tagnet_spark.core.jit import step
+from tagnet_spark.core.pages import lazy_zeros
 from tagnet_spark.methods.ranker.kernels.accumulator import Accumulator, open_rows
 from tagnet_spark.methods.ranker.kernels.corpus import Float32s
 
@@ -24,8 +25,8 @@ class SortBuffer(NamedTuple):
 
 
 def new_sort_buffer(keys: int) -> SortBuffer:
-    scores = np.zeros(2 * keys + 2, dtype=np.float32)
-    places, rows = (np.zeros(size, dtype=np.uint32) for size in (_BUCKETS, keys))
+    scores = lazy_zeros(2 * keys + 2, np.float32)
+    places, rows = np.zeros(_BUCKETS, np.uint32), lazy_zeros(keys, np.uint32)
     return SortBuffer(scores, scores.view(np.int32), places, rows)
 
 
