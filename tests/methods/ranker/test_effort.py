@@ -28,7 +28,7 @@ def test_many_short_libraries_get_neither_walks_nor_factors():
     effort = effort_for(shaped(200_000, 2))
     assert (effort.diffuses, effort.core) == (0, 0)
     assert effort_for(shaped(2000, 20)).diffuses
-    assert effort_for(shaped(30_000, 20)).core
+    assert 0 < effort_for(shaped(4000, 10)).core < effort_for(shaped(30_000, 20)).core
 
 
 def test_the_setting_moves_every_cap_both_ways():

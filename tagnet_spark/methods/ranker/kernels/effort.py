@@ -21,8 +21,8 @@ LOWEST_LEVEL = 0.2
 MOST_HALVINGS = 48
 WALKED_ENTRIES = 10**10
 """The most that all the walks of a run may visit, which takes one core about 15 seconds."""
-FEWEST_LIBRARIES = 3000
-"""Factors need so many libraries of `POSTS_PER_LIST` posts, and grow until there are half more."""
+FEWEST_LIBRARIES, TELLING_LIBRARY = 2000, 8
+"""Factors need so many libraries of so many posts, and grow until there are three times as many."""
 MOST_FACTORED_LISTS = 400_000
 """Factors shrink to nothing on the way to this many lists."""
 
@@ -70,9 +70,9 @@ def effort_for(corpus: CompactCorpus, setting: float = 1) -> Effort:
     cuts = ceil(halvings / 4) if corpus.post_time.any() else 0
 
     walked = (lists + effort.examples) * (corpus.size() + corpus.docs + corpus.tags)
-    enough = np.count_nonzero(libraries >= POSTS_PER_LIST) / FEWEST_LIBRARIES - 1
+    enough = np.count_nonzero(libraries >= TELLING_LIBRARY) / FEWEST_LIBRARIES - 1
     affordable = 1.1 * (1 - lists / (MOST_FACTORED_LISTS * setting))
-    factors = max(0, min(1, 2 * enough, affordable)) * min(2, sqrt(setting))
+    factors = max(0, min(1, enough / 2, affordable)) * min(2, sqrt(setting))
     dimensions = 8 * round(12 * factors)
     return effort._replace(
         diffuses=int(walked <= WALKED_ENTRIES * setting),
