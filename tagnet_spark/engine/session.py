@@ -38,7 +38,7 @@ LOCAL_SETTINGS = {
     # The JVM only schedules and copies, so its optimising compiler would cost more than it gains.
     "spark.driver.extraJavaOptions": (
         "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
-        "-XX:+UseTransparentHugePages -XX:MetaspaceSize=256m -Xms1g"
+        "-XX:+UseTransparentHugePages -XX:MetaspaceSize=256m -Xms640m -XX:MinHeapFreeRatio=20"
     ),
 }
 
