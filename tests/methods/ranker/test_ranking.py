@@ -107,6 +107,28 @@ def test_a_source_votes_by_rank_and_adds_its_own_signals():
     assert np.array_equal(signals[..., -1], docs.clip(min=0))
 
 
+@pytest.mark.parametrize(("cosine", "cited"), [(0.01, 0), (0.9, 1)])
+def test_text_gives_the_reason_if_it_is_closer_than_tags_and_no_holder_gives_one(cosine, cited):
+    class Texts:
+        signals = 0
+
+        def propose(self, queries, count):
+            return np.empty((len(queries.owner), 0), np.int32)
+
+        def describe(self, queries, docs, leaders):
+            return np.empty((*docs.shape, 0))
+
+        def closest(self, queries, docs):
+            return np.ones_like(docs), np.full(docs.shape, cosine)
+
+    # User 0 has documents 0 and 1. The first shares a tag with 2, and a holder with 3.
+    posts = (0, 0, 0), (0, 1, 1), (1, 0, 2), (2, 2, 0), (2, 2, 3)
+    corpus = corpus_of(rows_of((*post, NO_TIME) for post in posts))
+    index, queries = build_index(corpus, SMALL), queries_for(corpus, library_keys(corpus, 1)[:1])
+    found = rank(Ranker(index, ()), new_workspace(index), queries, 5, [Texts()])
+    assert dict(zip(found.docs, found.closest, strict=True)) == {2: cited, 3: 0}
+
+
 def test_diffusion_equals_dense_matrix_powers():
     corpus = corpus_of(random_rows(5))
     index, held, keys = build_index(corpus, SMALL), holdings(corpus), all_keys(corpus)

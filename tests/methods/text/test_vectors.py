@@ -65,7 +65,9 @@ def test_signals_are_the_cosines(clusters):
     others = np.delete(unit[:LANDMARKS], 60, axis=0) @ unit[60]
     expected = (others.clip(min=0) ** 3).sum() / LANDMARKS
     assert signals[0, VectorSignal.CROWDING] == pytest.approx(expected, rel=1e-4)
-    assert matcher.closest(topics_from(Sets.of(seeds)), docs)[0, [1, 3]].tolist() == [7, -1]
+    [cited], [closeness] = matcher.closest(topics_from(Sets.of(seeds)), docs)
+    assert cited[[1, 3]].tolist() == [7, -1]
+    np.testing.assert_allclose(closeness.clip(min=0), cosines.max(0), atol=1e-5)
 
 
 def test_kept_vectors_are_found_again_by_their_texts(tmp_path):

@@ -97,7 +97,7 @@ def test_signals_and_searches_agree_with_the_dense_product(seed, monkeypatch):
     signals, found = matcher.compare(led, docs), matcher.search(topics, 120)
 
     assert not signals[:, -1].any()
-    results = signals[:, :-1], matcher.closest(topics, docs)[:, :-1], found
+    results = signals[:, :-1], matcher.closest(topics, docs)[0][:, :-1], found
     for own, name, actual, closest, listed in zip(seeds, named, *results, strict=True):
         cosines, centre = rows[own] @ rows.T, normalize([rows[own].sum(axis=0)])[0]
         expected = {

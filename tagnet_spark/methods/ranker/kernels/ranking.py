@@ -12,6 +12,7 @@ from tagnet_spark.methods.ranker.kernels.corpus import Float32s, offsets, owners
 from tagnet_spark.methods.ranker.kernels.index import Index
 from tagnet_spark.methods.ranker.kernels.network import Network
 from tagnet_spark.methods.ranker.kernels.queries import Queries
+from tagnet_spark.methods.ranker.kernels.reasons import Reasons
 from tagnet_spark.methods.ranker.kernels.shortlist import Shortlists, shortlist
 from tagnet_spark.methods.ranker.kernels.signals import Signal
 from tagnet_spark.methods.ranker.kernels.sources import Explainer, Source
@@ -47,11 +48,13 @@ def rank(
     for start in range(0, count, step):
         batch = queries.take(np.arange(start, min(count, start + step)))
         found = shortlist(ranker.indexed, work, batch, top, sources)
-        best = _best(found, _odds(ranker.networks, found), top)
+        sizes, places, scores = _best(found.docs, _odds(ranker.networks, found), top)
+        docs, *reasons = (table.take(places) for table in (found.docs, *found.reasons))
+        why = Reasons._make(reasons)
         for source in sources:
             if isinstance(source, Explainer):
-                _explain_rest(source, batch, Sets(offsets(best.sizes), best.docs), best.closest)
-        parts.append(best)
+                _explain_rest(source, batch, Sets(offsets(sizes), docs), why)
+        parts.append(Suggestions(sizes, docs, scores, why.closest, why.savers))
     return Suggestions(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -61,16 +64,19 @@ def unexplained(docs: Codes, scores: Floats) -> Suggestions:
     return Suggestions(np.array([len(docs)]), docs, scores.astype(np.float32), *reasons)
 
 
-def _explain_rest(source: Explainer, queries: Queries, lists: Sets, closest: Codes) -> None:
-    """Fill in the places of `closest` that are still `NONE`."""
-    if len(places := np.flatnonzero(closest == NONE)):
+def _explain_rest(source: Explainer, queries: Queries, lists: Sets, reasons: Reasons) -> None:
+    """Where no holder links a suggestion to a seed, the source may know a closer one."""
+    if len(places := np.flatnonzero(reasons.savers == 0)):
         which, first, row = np.unique(
             owners(lists.indptr)[places], return_index=True, return_inverse=True
         )
         column = np.arange(len(places)) - first[row]
         docs = np.full((len(which), column.max() + 1), NONE, dtype=np.int32)
         docs[row, column] = lists.items[places]
-        closest[places] = source.closest(queries.take(which), docs)[row, column]
+        seeds, cosines = (table[row, column] for table in source.closest(queries.take(which), docs))
+        closer = (seeds != NONE) & (cosines > reasons.closeness[places])
+        reasons.closest[places[closer]] = seeds[closer]
+        reasons.closeness[places[closer]] = cosines[closer]
 
 
 def _odds(networks: tuple[Network, ...], found: Shortlists) -> Float32s:
@@ -86,9 +92,12 @@ def _odds(networks: tuple[Network, ...], found: Shortlists) -> Float32s:
     return odds
 
 
-def _best(found: Shortlists, odds: Float32s, top: int) -> Suggestions:
-    """The scored candidates by score, and then the others as they were, with dwindling scores."""
-    docs, scored = found.docs, odds.shape[1]
+def _best(docs: Codes, odds: Float32s, top: int) -> tuple[Longs, Longs, Float32s]:
+    """The scored candidates by score, and then the others as they were, with dwindling scores.
+
+    Returns the lists' sizes, and their entries' flat positions in `docs` and scores.
+    """
+    scored = odds.shape[1]
     shares = np.where(docs[:, :scored] == NONE, 0, odds / odds.sum(axis=1, keepdims=True))
     # Shares are ordered as their bits are. Of equal ones, the lower document wins.
     keys = (-shares.view(np.int32).astype(np.int64) << 32) + docs[:, :scored]
@@ -99,7 +108,5 @@ def _best(found: Shortlists, odds: Float32s, top: int) -> Suggestions:
         order = np.hstack([order, np.tile(rest, (len(docs), 1))])
         scores = np.hstack([scores, scores[:, -1:] / (rest - scored + 2).astype(np.float32)])
     places = order + np.arange(len(docs))[:, None] * docs.shape[1]
-    filled, (closest, _, savers) = docs.take(places) != NONE, found.reasons
-    places = places[filled]
-    reasons = closest.take(places), savers.take(places)
-    return Suggestions(filled.sum(axis=1), docs.take(places), scores[filled], *reasons)
+    filled = docs.take(places) != NONE
+    return filled.sum(axis=1), places[filled], scores[filled]

@@ -30,7 +30,7 @@ class Source(Protocol):
 
 @runtime_checkable
 class Explainer(Protocol):
-    """A source that can give a reason where holders and tags give none."""
+    """A source that can give a reason where no holder gives one."""
 
-    def closest(self, queries: Queries, docs: Codes) -> Codes:
-        """For each query's row of `docs`, the closest of the query's own documents, or `NONE`."""
+    def closest(self, queries: Queries, docs: Codes) -> tuple[Codes, Float32s]:
+        """For each query's row of `docs`, the closest seeds or `NONE`, and their cosines."""

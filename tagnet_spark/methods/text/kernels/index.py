@@ -61,7 +61,7 @@ class TextSource(NamedTuple):
         sets = Sets(offsets(listed.sum(axis=1)), leaders[listed])
         return self.matcher.compare(self._topics(queries)._replace(leaders=sets), docs)
 
-    def closest(self, queries: Queries, docs: Codes) -> Codes:
+    def closest(self, queries: Queries, docs: Codes) -> tuple[Codes, Float32s]:
         return self.matcher.closest(self._topics(queries), docs)
 
     def _topics(self, queries: Queries) -> Topics:

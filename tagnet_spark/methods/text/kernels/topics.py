@@ -36,8 +36,8 @@ class Matcher(Protocol):
     def compare(self, topics: Topics, docs: Codes) -> Float32s:
         """The signals of each topic's row of `docs`. The first is the cosine with the seeds."""
 
-    def closest(self, topics: Topics, docs: Codes) -> Codes:
-        """The seed that each of those documents is most like, or `NONE` if it is like none."""
+    def closest(self, topics: Topics, docs: Codes) -> tuple[Codes, Float32s]:
+        """The seed that each of those documents is most like, or `NONE`, and their cosine."""
 
 
 def topics_of(queries: Queries, tag_terms: Sets, most_seeds: int) -> Topics:

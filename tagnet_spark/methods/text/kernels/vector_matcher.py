@@ -74,14 +74,14 @@ class VectorMatcher:
         signals[docs == NONE] = 0
         return np.maximum(signals, 0, out=signals)
 
-    def closest(self, topics: Topics, docs: Codes) -> Codes:
-        found = np.full_like(docs, NONE)
+    def closest(self, topics: Topics, docs: Codes) -> tuple[Codes, Float32s]:
+        found, cosines = np.full_like(docs, NONE), np.zeros(docs.shape, dtype=np.float32)
         for at, seeds in enumerate(np.split(topics.seeds.items, topics.seeds.indptr[1:-1])):
             if len(seeds):
                 products = self._rows(seeds) @ self._rows(docs[at]).T
-                is_alike = products.max(axis=0) > ALIKE * LENGTH**2
-                found[at] = np.where(is_alike, seeds[products.argmax(axis=0)], NONE)
-        return found
+                cosines[at] = products.max(axis=0) / LENGTH**2
+                found[at] = np.where(cosines[at] > ALIKE, seeds[products.argmax(axis=0)], NONE)
+        return found, cosines
 
     def _sums(self, sets: Sets) -> Float32s:
         each = sets._replace(items=np.arange(len(sets.items), dtype=np.int32))

@@ -77,8 +77,9 @@ class WordMatcher:
     def compare(self, topics: Topics, docs: Codes) -> Float32s:
         return self._compare(topics, docs)[0]
 
-    def closest(self, topics: Topics, docs: Codes) -> Codes:
-        return self._compare(topics, docs)[1]
+    def closest(self, topics: Topics, docs: Codes) -> tuple[Codes, Float32s]:
+        signals, seeds = self._compare(topics, docs)
+        return seeds, signals[..., WordSignal.BEST_COSINE]
 
     def _compare(self, topics: Topics, docs: Codes) -> tuple[Float32s, Codes]:
         signals = np.zeros((*docs.shape, self.signals), dtype=np.float32)
