@@ -49,8 +49,7 @@ def rank(
         batch = queries.take(np.arange(start, min(count, start + step)))
         found = shortlist(ranker.indexed, work, batch, top, sources)
         sizes, places, scores = _best(found.docs, _odds(ranker.networks, found), top)
-        docs, *reasons = (table.take(places) for table in (found.docs, *found.reasons))
-        why = Reasons._make(reasons)
+        docs, why = found.docs.take(places), Reasons._make(at.take(places) for at in found.reasons)
         for source in sources:
             if isinstance(source, Explainer):
                 _explain_rest(source, batch, Sets(offsets(sizes), docs), why)
